@@ -1,0 +1,14 @@
+import { defineConfig } from 'vitest/config';
+
+/** `quick` needs no root; `lab` needs root and real services. */
+export default defineConfig({
+  test: {
+    setupFiles: ['test/support/isolate.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    projects: [
+      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/lab/**'] } },
+      { extends: true, test: { name: 'lab', include: ['test/lab/**/*.test.ts'], fileParallelism: false } },
+    ],
+  },
+});
