@@ -1,0 +1,54 @@
+import { randomInt } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { KeelsonError } from './errors.ts';
+import type { KeelsonEvent } from './events.ts';
+
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  /** Rejects when the signal aborts. */
+  sleep(ms: number, signal: AbortSignal): Promise<void>;
+}
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Everything a run takes from its host. */
+export interface Runtime {
+  signal: AbortSignal;
+  emit(event: KeelsonEvent): void;
+  clock: Clock;
+  /** In [0, 1). For ids and jitter; keys come from the system's own source. */
+  random(): number;
+  env: Environment;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  sleep: (ms, signal) => delay(ms, undefined, { signal }),
+};
+
+const RANDOM_RANGE = 2 ** 47;
+export const systemRandom = (): number => randomInt(RANDOM_RANGE) / RANDOM_RANGE;
+
+/** Throws why the run must stop, if it must. */
+export function throwIfStopped(signal: AbortSignal): void {
+  if (!signal.aborted) return;
+  if (signal.reason instanceof KeelsonError) throw signal.reason;
+  throw new KeelsonError('interrupted', 'Interrupted', 'Run the same command again to continue from here.');
+}
+
+export async function sleep(runtime: Runtime, ms: number): Promise<void> {
+  await runtime.clock.sleep(ms, runtime.signal).catch((error: unknown) => {
+    throwIfStopped(runtime.signal);
+    throw error;
+  });
+  throwIfStopped(runtime.signal);
+}
+
+/** Like Promise.all, but nothing is still running when it rejects. */
+export async function allFinished<T extends readonly unknown[] | []>(
+  work: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

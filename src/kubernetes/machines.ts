@@ -1,0 +1,127 @@
+// What a cloud is asked to build (Layout) and what it reports back (ClusterView). Clouds implement these.
+import type { MachineFields } from '../spec/schema.ts';
+
+export const API_PORT = 6443;
+export type Role = 'control-plane' | 'worker';
+
+/** What a machine must know about its cloud at first boot. */
+export interface BootFacts {
+  /** Patterns over `{instanceId}`, `{zone}` and `{hostname}`, which the machine fills in from cloud-init's metadata. */
+  nodeName: string;
+  providerId: string;
+  /** For workers: the host name or address of the private API load balancer. */
+  apiAddress?: string;
+  /** Shell globs under /dev. The state disk is the match that is a whole disk and does not hold the root. */
+  stateDiskDevices: string[];
+  /** The cloud's limit, before base64. */
+  maxBytes: number;
+  /** Whether the cloud delivers binary user data, so that gzip can be used as it is. */
+  binary: boolean;
+}
+
+/** Lazy, because it needs the cluster's secrets and a plan has none. */
+export type UserData = (facts: BootFacts) => Promise<Uint8Array>;
+
+export interface MachineTemplate {
+  pool: string;
+  role: Role;
+  fields: MachineFields;
+  /** The pinned image's id. */
+  image: string;
+  /** Hash of the spec fields that only a new machine can take. Each machine carries the one it was made with. */
+  fingerprint: string;
+  userData: UserData;
+}
+
+/** One control plane machine. A cloud makes it if it is missing and starts it if it is stopped, but never replaces it. */
+export interface ControlPlaneSlot {
+  /** `control-plane-<n>`: the machine's key in the graph. */
+  name: string;
+  zone: string;
+  template: MachineTemplate;
+}
+
+export interface PoolLayout {
+  name: string;
+  size: number;
+  zones: string[];
+  capacity: 'on-demand' | 'spot';
+  template: MachineTemplate;
+}
+
+/** `persistent` comes from the spec, `run` is a run's own, `personal` is opened by a person. */
+export type BastionName = 'persistent' | 'run' | 'personal';
+
+export interface BastionLayout {
+  name: BastionName;
+  /** Absent means the smallest on offer that can run the image. */
+  machineType?: string;
+  allowedCidrs: string[];
+  /** Hash of what only a new machine can take; a bastion that carries another one is replaced. */
+  fingerprint: string;
+  /** ISO time. The user data shuts the machine down by then; a cloud adds its own timer where it has one. */
+  expiresAt?: string;
+  userData: UserData;
+}
+
+/** The machines that should exist after one pass of the engine. Whatever is ours and is not here goes. */
+export interface Layout {
+  controlPlanes: ControlPlaneSlot[];
+  pools: PoolLayout[];
+  bastions: BastionLayout[];
+  /** Who may reach the machines' SSH port with no bastion. Empty except while a run needs it. */
+  directSshCidrs: string[];
+}
+
+export type MachineState = 'pending' | 'running' | 'stopped' | 'deleting' | 'failed';
+
+interface Host {
+  id: string;
+  zone: string;
+  state: MachineState;
+  privateIp?: string;
+  publicIp?: string;
+  fingerprint?: string;
+}
+
+export interface Machine extends Host {
+  /** A control plane machine's slot; for a worker, its node name. */
+  name: string;
+  nodeName: string;
+  pool: string;
+  role: Role;
+  ipv6?: string;
+}
+
+export interface Bastion extends Host {
+  name: BastionName;
+  expiresAt?: string;
+  /** The ranges that its rules admit now. */
+  allowedCidrs: string[];
+}
+
+/** What exists now. */
+export interface ClusterView {
+  machines: Machine[];
+  /** The size that each worker pool's group is set to. */
+  poolSizes: Record<string, number>;
+  bastions: Bastion[];
+  /** Host names or addresses of the API's load balancers. */
+  api: { public?: string; private?: string };
+}
+
+/** What the cloud's controller manager needs in order to run. Its manifests are written once, for all clouds. */
+export interface CloudController {
+  /** The value of `--cloud-provider`. */
+  provider: string;
+  image: string;
+  command?: string[];
+  /** Further flags; `--cluster-name` is always `<name>-<id>`. */
+  args: string[];
+  env?: Record<string, string>;
+  /** The text of `--cloud-config`, and files that go beside it in /etc/kubernetes/cloud. All are kept in a Secret. */
+  config?: string;
+  files?: Record<string, string>;
+  /** The cloud gives out pod ranges and routes them, so no overlay is needed. */
+  nativeRouting?: boolean;
+}

@@ -1,0 +1,50 @@
+// What the use cases hand to the Kubernetes layer.
+import type { ClusterIdentity } from '../base/identity.ts';
+import type { Runtime } from '../base/runtime.ts';
+import type { ClusterSpec } from '../spec/schema.ts';
+import type { Bastion, CloudController, ClusterView } from './machines.ts';
+import type { Secrets } from './secrets.ts';
+
+export type Via = 'auto' | 'direct' | 'bastion';
+
+/** The part of the cluster record that this layer owns. */
+export interface Progress {
+  phase: 'new' | 'initialising' | 'initialised';
+  /** The id of the only machine that may run `kubeadm init`. */
+  initialiser?: string;
+  /** Hashes of what was last put into the cluster, by step, so that a plan needs no access to it. */
+  applied: Record<string, string>;
+}
+
+/** All that a plan may use. */
+export interface KubernetesFacts {
+  cluster: ClusterIdentity;
+  spec: ClusterSpec;
+  /** The machines' IPv4 range. */
+  networkCidr: string;
+  progress: Progress;
+  view: ClusterView;
+  /** The slots that the control plane should have; some may have no machine yet. */
+  controlPlanes: string[];
+}
+
+/** A run that only reads. */
+export interface KubernetesReader {
+  runtime: Runtime;
+  /** As of the last look or save. */
+  facts(): KubernetesFacts;
+  /** Looks at the cloud again. */
+  refresh(): Promise<KubernetesFacts>;
+  secrets(): Promise<Secrets>;
+}
+
+/** A run that holds the lease. What it opens is closed for it when it ends. */
+export interface KubernetesRun extends KubernetesReader {
+  via: Via;
+  save(progress: Progress): Promise<void>;
+  controller(): Promise<CloudController>;
+  /** Lets the run's SSH ranges reach the machines with no bastion. */
+  openDirect(): Promise<void>;
+  /** The persistent bastion if there is one, else the run's own; it is running when this returns. */
+  openBastion(): Promise<Bastion>;
+}
