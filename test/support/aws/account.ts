@@ -1,0 +1,64 @@
+import PQueue from 'p-queue';
+import type { Account, Call } from '../../contract/account.ts';
+import { type AwsClients, awsClients, environment } from './clients.ts';
+import { FaultGate } from './faults.ts';
+import { openMotoAccount } from './moto.ts';
+import type { AwsError, Handler } from './reply.ts';
+import { listen } from './server.ts';
+import { strictCloud } from './strict/cloud.ts';
+
+/** The Ubuntu 24.04 image that labs/aws-lab adds. */
+export const UBUNTU_IMAGE = 'ami-00000000000002404';
+
+export interface AwsAccount extends Account {
+  /** The twelve-digit account id, which differs between accounts. */
+  readonly id: string;
+  /** Plain moto on the same account: no strictness, no faults, no log. */
+  readonly direct: AwsClients;
+  readonly directEnv: Record<string, string>;
+  /** Refuses every call that `when` picks, until the next `setFaults` or until the result is called. */
+  refuseWith(when: (call: Call) => boolean, error: AwsError): () => void;
+}
+
+/** An empty AWS account. With `strict: false` it is plain moto, which ignores `pageSize`, `staleMs` and `slowMs`. */
+export async function openAwsAccount({ strict = true }: { strict?: boolean } = {}): Promise<AwsAccount> {
+  const moto = await openMotoAccount();
+  const gate = new FaultGate();
+  const cloud = strict ? strictCloud(moto.send, () => gate.faults) : undefined;
+
+  // One call at a time: moto is not thread-safe, and a check and its write must be one step.
+  const queue = new PQueue({ concurrency: 1 });
+  const inTurn = <T>(work: () => Promise<T>): Promise<T> =>
+    queue.add(async () => {
+      await cloud?.settle();
+      return work();
+    });
+  const perform: Handler = (request) => inTurn(() => (cloud?.handle ?? moto.send)(request));
+
+  const labErrors: unknown[] = [];
+  const note = (error: unknown): void => void labErrors.push(error);
+  const front = await listen((request) => gate.handle(request, perform), note);
+  const back = await listen((request) => inTurn(() => moto.send(request)), note);
+  const direct = awsClients(back.url);
+
+  return {
+    id: moto.id,
+    env: environment(front.url),
+    calls: gate.calls,
+    direct,
+    directEnv: environment(back.url),
+    setFaults(faults) {
+      gate.set(faults);
+      cloud?.expire();
+    },
+    refuseWith: (when, error) => gate.refuseWith(when, error),
+    struck: () => gate.struck(),
+    inventory: () => inTurn(moto.inventory),
+    async close() {
+      gate.set({});
+      for (const client of Object.values(direct)) client.destroy();
+      await Promise.all([front.close(), back.close(), queue.onIdle()]);
+      if (labErrors.length > 0) throw new AggregateError(labErrors, `The AWS lab failed: ${labErrors[0]}`);
+    },
+  };
+}

@@ -1,0 +1,102 @@
+import { createHash } from 'node:crypto';
+import { once, setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Call, Faults } from '../../contract/account.ts';
+import { refusal } from './refusals.ts';
+import { type AwsError, failure, type Handler } from './reply.ts';
+import { type Request, toCall } from './request.ts';
+import type { Outcome } from './server.ts';
+
+/** Logs each call, and applies the faults that need no knowledge of resources. */
+export class FaultGate {
+  readonly calls: Call[] = [];
+  faults: Faults = {};
+  #refusals = new Set<{ when: (call: Call) => boolean; error: AwsError }>();
+  #seen = new Map<string, number>();
+  #writes = 0;
+  #silent = false;
+  /** Aborted when the faults are replaced, which hangs up on the calls left waiting. */
+  #era = new AbortController();
+  #strike: Call | undefined;
+  #waiting: ((call: Call) => void)[] = [];
+
+  set(faults: Faults): void {
+    this.faults = faults;
+    this.#refusals.clear();
+    this.#seen.clear();
+    this.#writes = 0;
+    this.#silent = false;
+    this.#strike = undefined;
+    this.#era.abort();
+    this.#era = new AbortController();
+    setMaxListeners(0, this.#era.signal);
+  }
+
+  refuseWith(when: (call: Call) => boolean, error: AwsError): () => void {
+    const entry = { when, error };
+    this.#refusals.add(entry);
+    return () => void this.#refusals.delete(entry);
+  }
+
+  async struck(): Promise<Call> {
+    return this.#strike ?? new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  async handle(request: Request, next: Handler): Promise<Outcome> {
+    const call = toCall(request);
+    this.calls.push(call);
+    const { signal } = this.#era;
+    if (this.#silent) return silence(signal);
+
+    const { latencyMs } = this.faults;
+    const error = this.#refusal(request, call);
+    const mode = error ? undefined : this.#writeFault(call);
+    if (mode) {
+      this.#silent = mode !== 'lost-reply';
+      if (mode !== 'before') await next(request);
+      if (!signal.aborted) this.#announce(call);
+      return mode === 'lost-reply' ? 'hang-up' : silence(signal);
+    }
+    // The delay follows the work, so that no write of a killed client lands later.
+    const reply = error ? failure(request, error) : await next(request);
+    if (latencyMs) await sleep(latencyMs, undefined, { ref: false });
+    call.status = reply.status;
+    return reply;
+  }
+
+  #announce(call: Call): void {
+    this.#strike = call;
+    for (const resolve of this.#waiting.splice(0)) resolve(call);
+  }
+
+  #refusal(request: Request, call: Call): AwsError | undefined {
+    const { refuse } = this.faults;
+    const own = [...this.#refusals].find(({ when }) => when(call));
+    if (own) return own.error;
+    if (refuse?.when(call)) return refusal(request, refuse.as);
+    return this.#isThrottled(request) ? refusal(request, 'throttled') : undefined;
+  }
+
+  /** Counts each action apart, so the way a client interleaves actions does not change the outcome. */
+  #isThrottled({ name }: Request): boolean {
+    const { throttle } = this.faults;
+    if (!throttle) return false;
+    const count = (this.#seen.get(name) ?? 0) + 1;
+    this.#seen.set(name, count);
+    return (
+      createHash('sha256').update(`${throttle.seed} ${name} ${count}`).digest().readUInt32BE() / 2 ** 32 <
+      throttle.share
+    );
+  }
+
+  #writeFault(call: Call): NonNullable<Faults['write']>['mode'] | undefined {
+    const { write } = this.faults;
+    if (!write || !call.write || (write.action ?? call.action) !== call.action) return undefined;
+    return ++this.#writes === write.nth ? write.mode : undefined;
+  }
+}
+
+async function silence(until: AbortSignal): Promise<Outcome> {
+  if (!until.aborted) await once(until, 'abort');
+  return 'hang-up';
+}

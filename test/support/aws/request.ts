@@ -1,0 +1,143 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { gunzipSync } from 'node:zlib';
+import type { Call } from '../../contract/account.ts';
+import { isDoc, parseXml } from './document.ts';
+
+export const REGION = 'us-east-1';
+
+const QUERY_VERSIONS = {
+  ec2: '2016-11-15',
+  elb: '2012-06-01',
+  elbv2: '2015-12-01',
+  iam: '2010-05-08',
+  autoscaling: '2011-01-01',
+} as const;
+export type QueryService = keyof typeof QUERY_VERSIONS;
+export type Params = Record<string, string>;
+
+export interface Request {
+  service: string;
+  action: string;
+  /** The service and the action, as in `ec2:CreateVpc`. */
+  name: string;
+  protocol: 'ec2' | 'query' | 'json' | 'rest';
+  /** Flat in every protocol, as in `Tags.1.Key`. */
+  params: Params;
+  method: string;
+  url: string;
+  headers: IncomingHttpHeaders;
+  body: string;
+}
+type Wire = Pick<Request, 'method' | 'url' | 'headers' | 'body'>;
+
+const REST_ACTIONS: [RegExp, string][] = [
+  [/^GET .*\/hostedzone$/, 'ListHostedZones'],
+  [/^POST .*\/hostedzone$/, 'CreateHostedZone'],
+  [/^GET .*\/hostedzonesbyname$/, 'ListHostedZonesByName'],
+  [/^GET .*\/rrset$/, 'ListResourceRecordSets'],
+  [/^POST .*\/rrset$/, 'ChangeResourceRecordSets'],
+  [/^GET .*\/change\//, 'GetChange'],
+  [/^GET .*\/tags\//, 'ListTagsForResource'],
+  [/^POST .*\/tags\/\w+$/, 'ListTagsForResources'],
+  [/^POST .*\/tags\//, 'ChangeTagsForResource'],
+  [/^GET .*\/hostedzone\/\w+$/, 'GetHostedZone'],
+  [/^DELETE .*\/hostedzone\/\w+$/, 'DeleteHostedZone'],
+];
+
+function flatten(value: unknown, prefix = ''): [string, string][] {
+  if (!isDoc(value)) return [[prefix.slice(0, -1), String(value)]];
+  const entries = Array.isArray(value) ? value.map((item, at) => [at + 1, item]) : Object.entries(value);
+  return entries.flatMap(([key, item]) => flatten(item, `${prefix}${key}.`));
+}
+
+export function parseRequest(wire: Wire): Request {
+  const signed = /\/([^/]+)\/aws4_request/.exec(wire.headers.authorization ?? '')?.[1] ?? 'unsigned';
+  const as = (service: string, action: string, protocol: Request['protocol'], params: Params): Request => ({
+    ...wire,
+    service,
+    action,
+    name: `${service}:${action}`,
+    protocol,
+    params,
+  });
+  const target = wire.headers['x-amz-target'];
+  if (typeof target === 'string') {
+    return as(signed, target.replace(/.*\./, ''), 'json', Object.fromEntries(flatten(JSON.parse(wire.body || '{}'))));
+  }
+  if (wire.headers['content-type']?.includes('x-www-form-urlencoded')) {
+    const { Action = '', Version, ...params } = Object.fromEntries(new URLSearchParams(wire.body));
+    const balancers = Version === QUERY_VERSIONS.elb ? 'elb' : 'elbv2';
+    const service = signed === 'elasticloadbalancing' ? balancers : signed;
+    return as(service, Action, service === 'ec2' ? 'ec2' : 'query', params);
+  }
+  const { pathname, searchParams } = new URL(wire.url, 'http://127.0.0.1');
+  const route = `${wire.method} ${pathname.replace(/\/$/, '')}`;
+  const action = REST_ACTIONS.find(([pattern]) => pattern.test(route))?.[1] ?? route;
+  const fields = wire.body.startsWith('<') ? flatten(parseXml(wire.body)) : [];
+  return as(signed, action, 'rest', Object.fromEntries([['path', pathname], ...searchParams, ...fields]));
+}
+
+/** A request of the proxy's own. */
+export function query(service: QueryService, action: string, params: Params = {}): Request {
+  const signed = service.startsWith('elb') ? 'elasticloadbalancing' : service;
+  return parseRequest({
+    method: 'POST',
+    url: '/',
+    headers: {
+      authorization: `AWS4-HMAC-SHA256 Credential=testing/20260101/${REGION}/${signed}/aws4_request, Signature=0`,
+      'content-type': 'application/x-www-form-urlencoded',
+    },
+    body: new URLSearchParams({ Action: action, Version: QUERY_VERSIONS[service], ...params }).toString(),
+  });
+}
+
+/** The same request with top-level parameters set or, where undefined, removed. */
+export function changed(request: Request, changes: Record<string, string | undefined>): Request {
+  if (request.protocol === 'json') {
+    return parseRequest({ ...request, body: JSON.stringify({ ...JSON.parse(request.body), ...changes }) });
+  }
+  const [path, search] = request.url.split('?');
+  const form = new URLSearchParams(request.protocol === 'rest' ? search : request.body);
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === undefined) form.delete(key);
+    else form.set(key, value);
+  }
+  return parseRequest({
+    ...request,
+    ...(request.protocol === 'rest' ? { url: `${path}?${form}` } : { body: `${form}` }),
+  });
+}
+
+/** The values of the parameters whose keys match. */
+export const values = (request: Request, key: RegExp): string[] =>
+  Object.entries(request.params).flatMap(([name, value]) => (key.test(name) ? [value] : []));
+
+export const isWrite = (request: Request): boolean =>
+  !/^(Describe|Get|List|Simulate|AssumeRole|GET )/.test(request.action);
+
+function decoded(base64: string): string {
+  try {
+    const bytes = Buffer.from(base64, 'base64');
+    const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipSync(bytes) : bytes;
+    const result = new TextDecoder('utf-8', { fatal: true }).decode(plain);
+    return /[^\P{Cc}\t\r\n]/u.test(result) ? base64 : readable(result);
+  } catch {
+    return base64;
+  }
+}
+
+/** Undoes base64 and gzip at any depth, so that a search for a secret cannot miss it. */
+const readable = (value: string): string => value.replace(/[A-Za-z0-9+/]{16,}={0,2}/g, decoded);
+
+export function toCall(request: Request): Call {
+  const lines = Object.entries(request.params).map(
+    ([key, value]) => `${key}=${/UserData(\.Value)?$/.test(key) ? decoded(value) : readable(value)}`,
+  );
+  return {
+    service: request.service,
+    action: request.action,
+    write: isWrite(request),
+    status: 0,
+    request: lines.join('\n'),
+  };
+}
