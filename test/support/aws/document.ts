@@ -11,16 +11,15 @@ export const buildXml = (doc: Doc): string => builder.build(doc);
 export const isDoc = (value: unknown): value is Doc => typeof value === 'object' && value !== null;
 
 /** Everything at a path, through any lists on the way: XML does not tell one item from a list of one. */
-function all(doc: Doc, path: string): unknown[] {
+export function items(doc: Doc, path: string): unknown[] {
   let found: unknown[] = [doc];
   for (const key of path.split('.')) found = found.flatMap((value) => (isDoc(value) ? (value[key] ?? []) : []));
   return found;
 }
 
-export const docs = (doc: Doc, path: string): Doc[] => all(doc, path).filter(isDoc);
-export const texts = (doc: Doc, path: string): string[] => all(doc, path).map(String);
+export const docs = (doc: Doc, path: string): Doc[] => items(doc, path).filter(isDoc);
+export const texts = (doc: Doc, path: string): string[] => items(doc, path).map(String);
 export const text = (doc: Doc, path: string): string => texts(doc, path)[0] ?? '';
-export const items = all;
 
 export function put(doc: Doc, path: string, value: unknown): void {
   const [key = '', ...rest] = path.split('.');
