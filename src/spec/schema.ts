@@ -1,78 +1,146 @@
-import { z } from 'zod';
-import { awsSchema } from './clouds/aws.ts';
+import * as z from 'zod';
+import { cloudSchema } from './clouds/index.ts';
+import * as field from './fields.ts';
 
-const strings = z.array(z.string());
-const map = z.record(z.string(), z.string());
-const diskFields = { type: z.string().optional(), kmsKey: z.string().optional() };
+const diskFields = {
+  type: field.word.optional().describe("The cloud's disk type. Default: its general-purpose SSD."),
+  kmsKey: field.word.optional().describe("The key that encrypts the disk. Default: the cloud's own."),
+};
+const sizeGb = z.int().min(1).max(65_536);
+const zones = z.array(field.word).min(1).optional();
 
 const machineSchema = z.strictObject({
-  machineType: z.string(),
-  image: z.string().optional(),
-  disk: z.strictObject({ sizeGb: z.int().default(40), ...diskFields }).prefault({}),
-  stateDisk: z.strictObject({ sizeGb: z.int(), ...diskFields }).optional(),
-  confidential: z.enum(['sev', 'sev-snp', 'tdx']).optional(),
-  identity: z.strictObject({ existing: z.string().optional(), policies: strings.optional() }).optional(),
-  scripts: z.strictObject({ preInstall: z.string().optional(), preJoin: z.string().optional() }).optional(),
+  machineType: field.word.describe("The cloud's name for the machine's size, such as m5.large."),
+  image: field.word.optional().describe('The image to boot. Default: stock Ubuntu 24.04, pinned at creation.'),
+  disk: z
+    .strictObject({ sizeGb: sizeGb.default(40).describe('Size in GB.'), ...diskFields })
+    .prefault({})
+    .describe('The boot disk.'),
+  stateDisk: z
+    .strictObject({ sizeGb: sizeGb.describe('Size in GB.'), ...diskFields })
+    .optional()
+    .describe(
+      'A second disk, for etcd (control plane) or containerd and the kubelet (workers). It goes with its machine.',
+    ),
+  confidential: z.enum(['sev', 'sev-snp', 'tdx']).optional().describe('Runs with encrypted memory.'),
+  identity: z
+    .strictObject({
+      existing: field.word.optional().describe('An identity to borrow instead of making one. Fixed once set.'),
+      policies: z.array(field.word).optional().describe('Extra policies for the identity that Keelson makes.'),
+    })
+    .optional()
+    .describe('Who the machines are to the cloud.'),
+  scripts: z
+    .strictObject({
+      preInstall: field.script.optional().describe('Runs before containerd and kubeadm are installed.'),
+      preJoin: field.script.optional().describe('Runs before the machine joins the cluster.'),
+    })
+    .optional()
+    .describe('Shell scripts that run as root at first boot. They travel in user data, so keep secrets out.'),
 });
 
-const workerPoolSchema = machineSchema.extend({
-  name: z.string(),
-  count: z.int(),
-  zones: strings.optional(),
-  labels: map.default({}),
-  taints: z
-    .array(
-      z.strictObject({
-        key: z.string(),
-        value: z.string().optional(),
-        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
-      }),
-    )
-    .default([]),
-  capacity: z.enum(['on-demand', 'spot']).default('on-demand'),
+const taintSchema = z.strictObject({
+  key: field.labelKey.describe("The taint's key."),
+  value: field.labelValue.optional().describe("The taint's value."),
+  effect: z
+    .enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute'])
+    .describe('What happens to pods that do not tolerate it.'),
+});
+
+const workerPoolSchema = z.strictObject({
+  name: field.name(30).describe('A DNS label of up to 30 characters that starts with a letter.'),
+  count: z.int().min(0).describe('The number of machines.'),
+  ...machineSchema.shape,
+  zones: zones.describe("Some of the cluster's zones. Default: all of them."),
+  labels: z.record(field.labelKey, field.labelValue).default({}).describe("Labels on the pool's nodes."),
+  taints: z.array(taintSchema).default([]).describe("Taints on the pool's nodes."),
+  capacity: z.enum(['on-demand', 'spot']).default('on-demand').describe('How the machines are bought.'),
+});
+
+const networkSchema = z.strictObject({
+  cidr: field.cidr
+    .optional()
+    .describe("The machines' IPv4 range. Default: 10.0.0.0/16, or the existing network's. Fixed."),
+  podCidrs: field.cidrs
+    .default(['10.112.0.0/12'])
+    .describe("The pods' IPv4 range and, when dual-stack, their IPv6 range (fd00:10:112::/48 unless given). Fixed."),
+  serviceCidrs: field.cidrs
+    .default(['10.96.0.0/16'])
+    .describe(
+      "The services' IPv4 range and, when dual-stack, their IPv6 range (fd00:10:96::/112 unless given). Fixed.",
+    ),
+  ipFamily: z.enum(['ipv4', 'dual-stack']).default('ipv4').describe('With dual-stack, IPv4 is the primary. Fixed.'),
+  topology: z.enum(['private', 'public']).default('private').describe('With public, machines get public addresses.'),
+  nat: z
+    .enum(['per-zone', 'single', 'none'])
+    .default('per-zone')
+    .describe('The NAT gateways through which private machines reach the internet.'),
+  cni: z.enum(['flannel', 'none']).default('flannel').describe('The network plugin; with none, bring your own. Fixed.'),
+  kubeProxy: z.enum(['iptables', 'nftables', 'none']).default('iptables').describe("kube-proxy's mode."),
+  nodePortCidrs: field.cidrs.optional().describe("Who may reach node ports. Default: the network's own ranges."),
+});
+
+const apiSchema = z.strictObject({
+  access: z.enum(['public', 'internal']).default('public').describe('Whether the API has a public address. Fixed.'),
+  allowedCidrs: field.cidrs
+    .min(1)
+    .default(['0.0.0.0/0'])
+    .describe('Who may reach the public address. The default, which gains ::/0 when dual-stack, gives a warning.'),
+  dnsName: field.dnsName.optional().describe('Your name for the API, put in its certificate.'),
+  dnsZone: field.dnsName.optional().describe("The name of the cloud's DNS zone in which Keelson keeps dnsName."),
+  extraNames: z
+    .array(field.certificateName)
+    .default([])
+    .describe("More names and addresses for the API's certificate."),
+});
+
+const sshSchema = z.strictObject({
+  authorizedKeys: z.array(field.sshPublicKey).default([]).describe('OpenSSH public keys that may sign in.'),
+  allowedCidrs: field.cidrs
+    .min(1)
+    .optional()
+    .describe(
+      'Who may reach a bastion. Default: api.allowedCidrs if narrowed, else the private ranges for an internal API, ' +
+        "else anywhere, with a warning and for the run's own bastion only.",
+    ),
+});
+
+const bastionSchema = z.strictObject({
+  machineType: field.word.optional().describe("The bastion's size. Default: the smallest on offer."),
+  persistent: z.boolean().default(false).describe('Keeps a bastion running between runs.'),
+});
+
+const kubernetesSchema = z.strictObject({
+  version: field.kubernetesVersion.describe('A release from 1.31 on, with its patch, such as 1.34.3.'),
+  kubelet: z.record(z.string(), z.unknown()).optional().describe("Overrides of the kubelet's configuration file."),
 });
 
 const specSchema = z.strictObject({
-  cloud: z.strictObject({ aws: awsSchema.optional() }),
-  zones: strings.optional(),
-  kubernetes: z.strictObject({ version: z.string(), kubelet: z.record(z.string(), z.unknown()).optional() }),
-  network: z
+  cloud: cloudSchema.describe('Exactly one cloud. Fixed.'),
+  zones: zones.describe("The zones to spread over. Default: up to three of the region's, pinned at creation."),
+  kubernetes: kubernetesSchema.describe('The version of Kubernetes, and its settings.'),
+  network: networkSchema.prefault({}).describe('Address ranges, and the ways in and out.'),
+  api: apiSchema.prefault({}).describe('How the Kubernetes API is reached.'),
+  controlPlane: z
     .strictObject({
-      /** Absent only with an existing network. */
-      cidr: z.string().optional(),
-      podCidrs: strings.default(['10.112.0.0/12']),
-      serviceCidrs: strings.default(['10.96.0.0/16']),
-      ipFamily: z.enum(['ipv4', 'dual-stack']).default('ipv4'),
-      topology: z.enum(['private', 'public']).default('private'),
-      nat: z.enum(['per-zone', 'single', 'none']).default('per-zone'),
-      cni: z.enum(['flannel', 'none']).default('flannel'),
-      kubeProxy: z.enum(['iptables', 'nftables', 'none']).default('iptables'),
-      /** Absent means the network's own ranges. */
-      nodePortCidrs: strings.optional(),
+      count: z.int().min(1).default(3).describe('The number of machines; odd.'),
+      ...machineSchema.shape,
     })
-    .prefault({}),
-  api: z
-    .strictObject({
-      access: z.enum(['public', 'internal']).default('public'),
-      allowedCidrs: strings.default(['0.0.0.0/0']),
-      dnsName: z.string().optional(),
-      dnsZone: z.string().optional(),
-      extraNames: strings.default([]),
-    })
-    .prefault({}),
-  controlPlane: machineSchema.extend({ count: z.int().default(3) }),
-  workers: z.array(workerPoolSchema).default([]),
-  ssh: z.strictObject({ authorizedKeys: strings.default([]), allowedCidrs: strings.optional() }).prefault({}),
-  bastion: z.strictObject({ machineType: z.string().optional(), persistent: z.boolean().default(false) }).prefault({}),
-  tags: map.default({}),
-  deletionProtection: z.boolean().default(false),
+    .describe('The machines that run etcd and the API server; machineType is required.'),
+  workers: z.array(workerPoolSchema).default([]).describe('Pools of like machines that run your pods.'),
+  ssh: sshSchema.prefault({}).describe('Who may sign in to machines.'),
+  bastion: bastionSchema.prefault({}).describe('The machine through which private machines are reached.'),
+  tags: z.record(z.string(), z.string()).default({}).describe('Put on every resource that takes tags.'),
+  deletionProtection: z.boolean().default(false).describe('Makes destroy refuse until this is applied as false.'),
 });
 
 export const clusterSchema = z.strictObject({
-  apiVersion: z.literal('keelson.dev/v1'),
-  kind: z.literal('Cluster'),
-  metadata: z.strictObject({ name: z.string() }),
-  spec: specSchema,
+  apiVersion: z.literal('keelson.dev/v1').describe("The version of this document's format."),
+  kind: z.literal('Cluster').describe('What this document describes.'),
+  metadata: z
+    .strictObject({ name: field.name(50).describe('A DNS label of up to 50 characters that starts with a letter.') })
+    .describe("Holds the cluster's name."),
+  spec: specSchema.describe('What the cluster should be.'),
 });
 
 /** The whole document, with defaults filled in. */

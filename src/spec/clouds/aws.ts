@@ -1,22 +1,214 @@
-import { z } from 'zod';
+import * as z from 'zod';
+import { prefixLength } from '../../base/cidr.ts';
+import { type Check, matches, matching } from '../fields.ts';
+import { each, finding, repeats } from '../findings.ts';
+import { chooseFrom } from '../nearest.ts';
+import { type Finding, type Path, quoted } from '../problems.ts';
+import type { ClusterSpec, MachineFields } from '../schema.ts';
+import type { CloudDefinition } from './definition.ts';
 
-const ids = z.array(z.string()).optional();
+const IAM = 'arn:aws[a-z-]*:iam::';
+const IAM_PATH = '([!-~]*/)?';
+const IAM_NAME = '[\\w+=,.@-]';
+const ROLE_ARN = new RegExp(`^${IAM}\\d{12}:role/${IAM_PATH}${IAM_NAME}{1,64}$`);
+const PROFILE = new RegExp(`^(${IAM}\\d{12}:instance-profile/${IAM_PATH})?${IAM_NAME}{1,128}$`);
+const POLICY_ARN = new RegExp(`^${IAM}(\\d{12}|aws):policy/${IAM_PATH}${IAM_NAME}{1,128}$`);
+
+const id = (prefix: string, what: string): z.ZodString =>
+  matching(
+    new RegExp(`^${prefix}-[0-9a-f]{8,17}$`),
+    `a ${what} id`,
+    `Write the id, such as ${prefix}-0123456789abcdef0, not the name.`,
+  );
+const subnetIds = z.array(id('subnet', 'subnet')).optional();
 
 export const awsSchema = z.strictObject({
-  region: z.string(),
-  accountId: z.string().optional(),
-  assumeRole: z.strictObject({ arn: z.string(), externalId: z.string().optional() }).optional(),
-  manageIam: z.boolean().default(true),
-  sshKeyName: z.string().optional(),
+  region: matching(/^[a-z]{2,4}(-[a-z]+)+-\d{1,2}$/, 'an AWS region', 'Write it like us-east-1.').describe(
+    'The region, such as us-east-1. Fixed.',
+  ),
+  accountId: matching(/^\d{12}$/, 'an AWS account id', 'Write all 12 digits, with no hyphens.')
+    .optional()
+    .describe('A run with credentials for any other account is refused.'),
+  assumeRole: z
+    .strictObject({
+      arn: matching(ROLE_ARN, 'a role ARN', 'Write it like arn:aws:iam::123456789012:role/keelson.').describe(
+        "The role's ARN.",
+      ),
+      externalId: matching(/^[\w+=,.@:/-]{2,1224}$/, 'an external id', 'Use 2 to 1,224 letters, digits and _+=,.@:/-.')
+        .optional()
+        .describe("The external id that the role's trust policy asks for."),
+    })
+    .optional()
+    .describe('A role to assume for every call.'),
+  manageIam: z
+    .boolean()
+    .default(true)
+    .describe('With false, Keelson makes no IAM write, and every pool names an instance profile in identity.existing.'),
+  sshKeyName: matching(/^[ -~]{1,255}$/, 'a key pair name', 'Use up to 255 ASCII characters.')
+    .optional()
+    .describe('An EC2 key pair that may sign in to the machines.'),
   existing: z
     .strictObject({
-      vpcId: z.string(),
-      publicSubnetIds: ids,
-      privateSubnetIds: ids,
-      routeTableIds: ids,
-      securityGroupIds: ids,
+      vpcId: id('vpc', 'VPC').describe("The VPC's id. Fixed."),
+      publicSubnetIds: subnetIds.describe('Subnets that route to an internet gateway. The list may only grow.'),
+      privateSubnetIds: subnetIds.describe('Subnets for private machines. The list may only grow.'),
+      routeTableIds: z.array(id('rtb', 'route table')).optional().describe('Route tables. The list may only grow.'),
+      securityGroupIds: z
+        .array(id('sg', 'security group'))
+        .optional()
+        .describe('Security groups for the machines. The list may only grow.'),
     })
-    .optional(),
+    .optional()
+    .describe('A network to borrow. It is never deleted.'),
 });
 
 export type AwsSpec = z.output<typeof awsSchema>;
+
+const BLOCK = ['spec', 'cloud', 'aws'];
+const ID_LISTS = ['publicSubnetIds', 'privateSubnetIds', 'routeTableIds', 'securityGroupIds'] as const;
+
+const instanceType = matches(/^[a-z][a-z0-9-]*\.[a-z0-9-]+$/, 'an EC2 instance type', 'Write it like m5.large.');
+const image = matches(
+  /^(ami-[0-9a-f]{8,17}|(\d{12}|self|amazon|aws-marketplace)\/[\w()[\] ./'@*?-]{1,128})$/,
+  'an AMI id or owner/name-pattern',
+  'Write ami-0123456789abcdef0, or an owner (an account id, self, amazon) and a name: 123456789012/my-image-*.',
+);
+const kmsKey = matches(
+  /^(arn:aws[a-z-]*:kms:[a-z0-9-]+:\d{12}:(key|alias)\/[\w/-]+|alias\/[\w/-]+|[0-9a-f-]{36}|mrk-[0-9a-f]{32})$/,
+  'a KMS key',
+  "Write the key's id or ARN, or alias/NAME.",
+);
+const policy = matches(POLICY_ARN, 'a managed policy ARN', 'Write it like arn:aws:iam::aws:policy/ReadOnlyAccess.');
+const identity = matches(
+  new RegExp(`${PROFILE.source}|${ROLE_ARN.source}`),
+  'an instance profile or a role ARN',
+  "Write an instance profile's name or ARN, or a role's ARN.",
+);
+
+/** The other types need provisioned IOPS, or are too slow to boot from. */
+const DISK_TYPES = ['gp3', 'gp2', 'standard'];
+const diskType: Check = (type) =>
+  DISK_TYPES.includes(type)
+    ? undefined
+    : { message: `${quoted(type)} is not an EBS type that Keelson makes`, suggestion: chooseFrom(type, DISK_TYPES) };
+
+const zoneOf = (region: string): Check =>
+  matches(
+    new RegExp(`^${region}([a-z]|-[a-z0-9-]+)$`),
+    `a zone of ${region}`,
+    `Write it like ${region}a, or change the region.`,
+  );
+
+function* networkSize({ network: { cidr } }: ClusterSpec): Generator<Finding> {
+  if (!cidr || (prefixLength(cidr) >= 16 && prefixLength(cidr) <= 24)) return;
+  const size = prefixLength(cidr) < 16 ? 'large' : 'small';
+  yield finding(['spec', 'network', 'cidr'], `${cidr} is too ${size} for a cluster's VPC`, 'Use a /16 to a /24.');
+}
+
+function* sameAccount({ accountId, assumeRole }: AwsSpec): Generator<Finding> {
+  const owner = assumeRole?.arn.split(':')[4];
+  if (!accountId || !owner || owner === accountId) return;
+  const message = `the role is in account ${owner}, but accountId is ${accountId}`;
+  yield finding([...BLOCK, 'assumeRole', 'arn'], message, 'Name the account that the role is in.');
+}
+
+/** AWS takes 50 on a resource; the rest is room for Keelson's and the controllers' own. */
+const MOST_TAGS = 40;
+// IAM, load balancers and SSM take fewer characters than EC2, and every tag goes on all of them.
+const TAG_ADVICE = 'letters, digits, spaces and _ . : / = + - @.';
+const tagKey = matches(/^[\p{L}\p{Z}\p{N}_.:/=+@-]{1,128}$/u, 'a tag key that AWS takes', `Use 1 to 128 ${TAG_ADVICE}`);
+const tagValue = matches(
+  /^[\p{L}\p{Z}\p{N}_.:/=+@-]{0,256}$/u,
+  'a tag value that AWS takes',
+  `Use up to 256 ${TAG_ADVICE}`,
+);
+
+function* tagKeys({ tags }: ClusterSpec): Generator<Finding> {
+  const keys = Object.keys(tags);
+  if (keys.length > MOST_TAGS) {
+    yield finding(
+      ['spec', 'tags'],
+      `${keys.length} tags leave no room for Keelson's own`,
+      `Keep ${MOST_TAGS} at most.`,
+    );
+  }
+  const seen = new Map<string, string>();
+  for (const key of keys) {
+    const at = { path: ['spec', 'tags', key], atKey: true };
+    const [complaint, twin] = [tagKey(key), seen.get(key.toLowerCase())];
+    if (complaint) yield { ...at, ...complaint };
+    else if (/^(aws:|name$|kubernetes\.io\/role\/)/i.test(key)) {
+      yield { ...at, message: `the tag ${quoted(key)} is reserved`, suggestion: 'Choose another key.' };
+    } else if (twin) {
+      yield { ...at, message: `IAM takes ${quoted(key)} and ${quoted(twin)} for one key`, suggestion: 'Keep one.' };
+    }
+    seen.set(key.toLowerCase(), key);
+  }
+}
+
+function* tagValues({ tags }: ClusterSpec): Generator<Finding> {
+  for (const key of Object.keys(tags)) yield* each(['spec', 'tags', key], tags[key], tagValue);
+}
+
+function* withoutIam(machine: MachineFields, path: Path): Generator<Finding> {
+  const { existing, policies } = machine.identity ?? {};
+  const advice = 'Name an instance profile in identity.existing, or let Keelson manage IAM.';
+  if (!existing) {
+    yield finding([...path, 'identity', 'existing'], 'this field is required when manageIam is false', advice);
+  } else if (ROLE_ARN.test(existing)) {
+    const message = 'a role needs an instance profile made for it, which manageIam: false forbids';
+    yield finding([...path, 'identity', 'existing'], message, advice);
+  }
+  if (!existing && policies?.length) {
+    const message = 'attaching policies is an IAM write, which manageIam: false forbids';
+    yield finding([...path, 'identity', 'policies'], message, 'Attach them to your own role instead.');
+  }
+}
+
+/** Ubuntu's images are this large. */
+const SMALLEST_BOOT_GB = 8;
+
+function* bootDiskSize({ disk }: MachineFields, path: Path): Generator<Finding> {
+  if (disk.sizeGb >= SMALLEST_BOOT_GB) return;
+  const message = `${disk.sizeGb} GB is too small for a boot disk`;
+  yield finding([...path, 'disk', 'sizeGb'], message, `Write at least ${SMALLEST_BOOT_GB}.`);
+}
+
+const confidential = matches(/^sev-snp$/, 'offered on AWS', 'Write "sev-snp", or remove the field.');
+
+export const aws: CloudDefinition<typeof awsSchema> = {
+  title: 'AWS',
+  schema: awsSchema,
+  project: 'none',
+  fixed: { always: ['region', 'existing.vpcId'], onceSet: ID_LISTS.map((list) => `existing.${list}`) },
+  starter: { region: 'us-east-1', controlPlaneType: 'm5.large', workerType: 'm5.xlarge' },
+
+  placeOf: ({ region }) => ({ region }),
+  blockAt: ({ region }) => ({ region }),
+  borrowsNetwork: (block) => block.existing !== undefined,
+
+  rules: (block, spec) => [
+    () => each(['spec', 'zones'], spec.zones, zoneOf(block.region)),
+    () => each(['spec', 'bastion', 'machineType'], spec.bastion.machineType, instanceType),
+    () => (block.existing ? [] : networkSize(spec)),
+    () => sameAccount(block),
+    () => tagKeys(spec),
+    () => tagValues(spec),
+    ...ID_LISTS.map((list) => () => repeats([...BLOCK, 'existing', list], block.existing?.[list])),
+  ],
+
+  machineRules: (block, machine, path) => [
+    () => each([...path, 'machineType'], machine.machineType, instanceType),
+    () => each([...path, 'image'], machine.image, image),
+    () => each([...path, 'zones'], machine.zones, zoneOf(block.region)),
+    () => each([...path, 'confidential'], machine.confidential, confidential),
+    () => each([...path, 'identity', 'existing'], machine.identity?.existing, identity),
+    () => each([...path, 'identity', 'policies'], machine.identity?.policies, policy),
+    () => (block.manageIam ? [] : withoutIam(machine, path)),
+    () => bootDiskSize(machine, path),
+    ...(['disk', 'stateDisk'] as const).flatMap((disk) => [
+      () => each([...path, disk, 'type'], machine[disk]?.type, diskType),
+      () => each([...path, disk, 'kmsKey'], machine[disk]?.kmsKey, kmsKey),
+    ]),
+  ],
+};

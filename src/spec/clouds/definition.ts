@@ -1,0 +1,35 @@
+import type * as z from 'zod';
+import type { Path } from '../problems.ts';
+import type { Rule } from '../salvage.ts';
+import type { ClusterSpec, MachineFields } from '../schema.ts';
+
+export interface Place {
+  region: string;
+  project?: string;
+}
+
+/** All that the spec layer and the CLI know of a cloud. */
+export interface CloudDefinition<Block extends z.ZodType = z.ZodType> {
+  readonly title: string;
+  /** Its block under `spec.cloud`. */
+  readonly schema: Block;
+  /** Whether `--project` is part of a cluster's location. */
+  readonly project: 'required' | 'optional' | 'none';
+  /** Dotted paths inside the block that cannot change after creation. */
+  readonly fixed: {
+    always: readonly string[];
+    /** Borrowed ids: they may be set later, and lists may grow. */
+    onceSet: readonly string[];
+  };
+  /** What `init` proposes. */
+  readonly starter: { region: string; controlPlaneType: string; workerType: string };
+
+  placeOf(block: z.output<Block>): Place;
+  /** The smallest block that names this place. */
+  blockAt(place: Place): z.input<Block>;
+  borrowsNetwork(block: z.output<Block>): boolean;
+  /** What this cloud would reject, as far as that is known offline. Read the spec only inside the rules. */
+  rules(block: z.output<Block>, spec: ClusterSpec): Rule[];
+  /** The same for the control plane or one worker pool. */
+  machineRules(block: z.output<Block>, machine: MachineFields & { zones?: string[] }, path: Path): Rule[];
+}

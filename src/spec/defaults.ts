@@ -1,0 +1,41 @@
+// Defaults that depend on other fields.
+import { ANYWHERE_V4, ANYWHERE_V6, isIpv6 } from '../base/cidr.ts';
+import { CLOUDS, cloudsIn } from './clouds/index.ts';
+import type { ClusterInput, ClusterSpec } from './schema.ts';
+
+const NETWORK = '10.0.0.0/16';
+const IPV6 = { podCidrs: 'fd00:10:112::/48', serviceCidrs: 'fd00:10:96::/112' };
+
+export type RangeField = keyof typeof IPV6;
+
+export function borrowsNetwork({ cloud }: ClusterSpec): boolean {
+  return cloudsIn(cloud).some((name) => CLOUDS[name].borrowsNetwork(cloud[name]));
+}
+
+export function networkCidr(spec: ClusterSpec): string | undefined {
+  return spec.network.cidr ?? (borrowsNetwork(spec) ? undefined : NETWORK);
+}
+
+/** The ranges as written, and then the IPv6 one if it is needed and missing. */
+export function rangesOf({ network }: ClusterSpec, field: RangeField): string[] {
+  const ranges = network[field];
+  return ranges.some(isIpv6) || network.ipFamily === 'ipv4' ? ranges : [...ranges, IPV6[field]];
+}
+
+const ipv4First = (ranges: string[]): string[] => ranges.toSorted((a, b) => Number(isIpv6(a)) - Number(isIpv6(b)));
+
+export function withDefaults(spec: ClusterSpec, written: ClusterInput['spec']): ClusterSpec {
+  const cidr = networkCidr(spec);
+  const openToBoth = spec.network.ipFamily === 'dual-stack' && !written.api?.allowedCidrs;
+  const { cidr: _written, ...network } = spec.network;
+  return {
+    ...spec,
+    network: {
+      ...(cidr && { cidr }),
+      ...network,
+      podCidrs: ipv4First(rangesOf(spec, 'podCidrs')),
+      serviceCidrs: ipv4First(rangesOf(spec, 'serviceCidrs')),
+    },
+    api: openToBoth ? { ...spec.api, allowedCidrs: [ANYWHERE_V4, ANYWHERE_V6] } : spec.api,
+  };
+}

@@ -1,0 +1,128 @@
+// What must hold between fields, on every cloud.
+import { CLOUD_NAMES, CLOUDS, cloudsIn } from './clouds/index.ts';
+import { each, finding, repeats } from './findings.ts';
+import { chooseFrom } from './nearest.ts';
+import { networkRules } from './network-rules.ts';
+import { type Finding, type Path, quoted } from './problems.ts';
+import { type Rule, untilBroken } from './salvage.ts';
+import { CONTROL_PLANE, type ClusterSpec, type MachineFields, type WorkerPool } from './schema.ts';
+import { namedSshSources } from './ssh-sources.ts';
+
+function* oneCloud(spec: ClusterSpec): Generator<Finding> {
+  const named = cloudsIn(spec.cloud);
+  if (named.length === 1) return;
+  const message = named.length ? `more than one cloud is named: ${named.join(', ')}` : 'no cloud is named';
+  yield finding(['spec', 'cloud'], message, `Give exactly one of these blocks: ${CLOUD_NAMES.join(', ')}.`);
+}
+
+function* oddControlPlane({ controlPlane: { count } }: ClusterSpec): Generator<Finding> {
+  if (count % 2 === 1) return;
+  const message = `must be odd: ${count} etcd members survive no more failures than ${count - 1}`;
+  yield finding(['spec', 'controlPlane', 'count'], message, `Write ${count - 1} or ${count + 1}.`);
+}
+
+function* nameInZone({ api: { dnsName, dnsZone } }: ClusterSpec): Generator<Finding> {
+  if (!dnsZone) return;
+  if (!dnsName) {
+    yield finding(['spec', 'api', 'dnsZone'], 'dnsZone needs dnsName', `Add dnsName, such as api.${dnsZone}.`);
+  } else if (!`.${dnsName}`.endsWith(`.${dnsZone}`)) {
+    const suggestion = `Use a name that ends in .${dnsZone}, or write the name (not the id) of its own zone.`;
+    yield finding(['spec', 'api', 'dnsName'], `${dnsName} is outside the zone ${dnsZone}`, suggestion);
+  }
+}
+
+function* closedBastion(spec: ClusterSpec): Generator<Finding> {
+  if (!spec.bastion.persistent || namedSshSources(spec)) return;
+  const message = 'a persistent bastion needs to know who may reach it';
+  yield finding(['spec', 'bastion', 'persistent'], message, 'List the ranges in ssh.allowedCidrs.');
+}
+
+function* reservedKeys(path: Path, map: object, reserved: (key: string) => boolean, why: string): Generator<Finding> {
+  for (const key of Object.keys(map).filter(reserved)) {
+    yield { ...finding([...path, key], `${quoted(key)} is reserved`, why), atKey: true };
+  }
+}
+
+const isMark = (key: string): boolean => /^(keelson-|kubernetes\.io\/cluster\/)/i.test(key);
+const isOurKubeletSetting = (key: string): boolean => ['apiVersion', 'kind', 'providerID'].includes(key);
+
+/** A kubelet that is told to give itself one of these labels does not start. */
+function isRestrictedLabel(key: string): boolean {
+  const allowed = /^(([^/]*\.)?(node|kubelet)\.kubernetes\.io\/|topology\.kubernetes\.io\/(zone|region)$)/;
+  return /^([^/]*\.)?(kubernetes|k8s)\.io\//.test(key) && !allowed.test(key);
+}
+
+function* notControlPlane(pool: WorkerPool, path: Path): Generator<Finding> {
+  if (pool.name !== CONTROL_PLANE) return;
+  yield finding([...path, 'name'], `"${CONTROL_PLANE}" is reserved for the control plane`, 'Choose another name.');
+}
+
+function insideZones({ zones }: ClusterSpec, pool: WorkerPool, path: Path): Iterable<Finding> {
+  return each([...path, 'zones'], pool.zones, (zone) =>
+    !zones || zones.includes(zone)
+      ? undefined
+      : { message: `${quoted(zone)} is not in spec.zones`, suggestion: `${chooseFrom('', zones)} Or add it there.` },
+  );
+}
+
+function* ownOrBorrowedIdentity({ identity }: MachineFields, path: Path): Generator<Finding> {
+  if (!identity?.existing || !identity.policies?.length) return;
+  const message = 'Keelson does not change an existing identity, so it cannot attach policies to it';
+  yield finding([...path, 'identity', 'policies'], message, 'Attach them yourself, or remove identity.existing.');
+}
+
+function machineRules(spec: ClusterSpec, machine: MachineFields, path: Path): Rule[] {
+  return [
+    () => ownOrBorrowedIdentity(machine, path),
+    () => repeats([...path, 'identity', 'policies'], machine.identity?.policies),
+    ...untilBroken(() =>
+      cloudsIn(spec.cloud).flatMap((name) => CLOUDS[name].machineRules(spec.cloud[name], machine, path)),
+    ),
+  ];
+}
+
+function poolRules(spec: ClusterSpec, pool: WorkerPool, path: Path): Rule[] {
+  const labelAdvice = 'A node may not give itself this label. Use your own prefix, or node.kubernetes.io/.';
+  const taints = (): string[] => pool.taints.map(({ key, effect }) => `${key}:${effect}`);
+  return [
+    () => notControlPlane(pool, path),
+    () => repeats([...path, 'zones'], pool.zones),
+    () => insideZones(spec, pool, path),
+    () => reservedKeys([...path, 'labels'], pool.labels, isRestrictedLabel, labelAdvice),
+    () => repeats([...path, 'taints'], taints()),
+    ...machineRules(spec, pool, path),
+  ];
+}
+
+function clusterRules(spec: ClusterSpec): Rule[] {
+  const poolNames = (): string[] => spec.workers.map((pool) => pool.name);
+  const kubelet = (): object => spec.kubernetes.kubelet ?? {};
+  return [
+    () => oneCloud(spec),
+    () => repeats(['spec', 'zones'], spec.zones),
+    () => oddControlPlane(spec),
+    () => repeats(['spec', 'workers'], poolNames(), ['name']),
+    () => nameInZone(spec),
+    () => closedBastion(spec),
+    () => reservedKeys(['spec', 'tags'], spec.tags, isMark, 'It marks what a cluster owns. Choose another key.'),
+    () =>
+      reservedKeys(['spec', 'kubernetes', 'kubelet'], kubelet(), isOurKubeletSetting, 'Keelson sets it; remove it.'),
+    ...networkRules(spec),
+  ];
+}
+
+/** `spec` may be salvaged, so every part that can be judged alone is. */
+export function brokenRules(spec: ClusterSpec): Finding[] {
+  const rules = [
+    ...clusterRules(spec),
+    ...untilBroken(() => cloudsIn(spec.cloud).flatMap((name) => CLOUDS[name].rules(spec.cloud[name], spec))),
+    ...untilBroken(() => machineRules(spec, spec.controlPlane, ['spec', 'controlPlane'])),
+    ...untilBroken(() => spec.workers.keys()).flatMap((index) =>
+      untilBroken(() => {
+        const pool = spec.workers[index];
+        return pool ? poolRules(spec, pool, ['spec', 'workers', index]) : [];
+      }),
+    ),
+  ];
+  return rules.flatMap((rule) => untilBroken(rule));
+}

@@ -1,0 +1,80 @@
+import { isAnywhere } from '../base/cidr.ts';
+import { withDefaults } from './defaults.ts';
+import { explain } from './explain.ts';
+import { type Finding, type Position, pathText, problemOf, SpecError } from './problems.ts';
+import { brokenRules } from './rules.ts';
+import { salvage, untilBroken } from './salvage.ts';
+import { type Cluster, type ClusterInput, clusterSchema } from './schema.ts';
+import { isMapping } from './shape.ts';
+import { namedSshSources } from './ssh-sources.ts';
+
+/** What a Kubernetes API server keeps beside an object's name. None of it describes the cluster. */
+const OBJECT_METADATA = new Set([
+  'annotations',
+  'creationTimestamp',
+  'deletionGracePeriodSeconds',
+  'deletionTimestamp',
+  'finalizers',
+  'generateName',
+  'generation',
+  'labels',
+  'managedFields',
+  'namespace',
+  'ownerReferences',
+  'resourceVersion',
+  'selfLink',
+  'uid',
+]);
+
+function withoutBookkeeping(document: unknown): unknown {
+  if (!isMapping(document)) return document;
+  const { status: _status, ...rest } = document;
+  if (!isMapping(rest.metadata)) return rest;
+  const metadata = Object.entries(rest.metadata).filter(([key]) => !OBJECT_METADATA.has(key));
+  return { ...rest, metadata: Object.fromEntries(metadata) };
+}
+
+/** One finding for each place: a later one there only follows from the first. */
+function firstAtEachPlace(findings: Finding[]): Finding[] {
+  const seen = new Set<string>();
+  return findings.filter(({ path, atKey, otherwiseAt = [] }) => {
+    const place = JSON.stringify([pathText(path), atKey, otherwiseAt]);
+    return !seen.has(place) && seen.add(place);
+  });
+}
+
+/** Like `validateSpec`, for a reader that knows where each field is and may have findings of its own. */
+export function validateRead(written: unknown, earlier: Finding[], locate: (finding: Finding) => Position): Cluster {
+  const document = withoutBookkeeping(written);
+  const parsed = clusterSchema.safeParse(document, { jitless: true });
+  const findings = [
+    ...earlier,
+    ...(parsed.success ? [] : explain(clusterSchema, document, parsed.error)),
+    ...untilBroken(() => brokenRules((parsed.data ?? salvage(clusterSchema, document)).spec)),
+  ];
+  if (!parsed.success || findings.length > 0) {
+    throw new SpecError(firstAtEachPlace(findings).map((finding) => problemOf(finding, locate(finding))));
+  }
+  return { ...parsed.data, spec: withDefaults(parsed.data.spec, (document as ClusterInput).spec) };
+}
+
+/** Checks a document offline and fills in its defaults. Throws a `SpecError` that holds every problem. */
+export function validateSpec(document: unknown): Cluster {
+  return validateRead(document, [], () => ({}));
+}
+
+/** What is allowed, but worth a second look. */
+export function specWarnings({ spec }: Cluster): string[] {
+  const warnings: string[] = [];
+  if (spec.api.access === 'public' && spec.api.allowedCidrs.some(isAnywhere)) {
+    warnings.push('The Kubernetes API is open to the whole internet; narrow it with spec.api.allowedCidrs.');
+  }
+  if (namedSshSources(spec)?.some(isAnywhere) ?? true) {
+    const when = spec.bastion.persistent ? '' : ' while a run needs it';
+    warnings.push(`SSH is open to the whole internet${when}; narrow it with spec.ssh.allowedCidrs.`);
+  }
+  if (spec.network.nodePortCidrs?.some(isAnywhere)) {
+    warnings.push('Node ports are open to every address; narrow them with spec.network.nodePortCidrs.');
+  }
+  return warnings;
+}
