@@ -1,0 +1,68 @@
+import { type ClusterIdentity, controllerName } from '../../base/identity.ts';
+import type { CloudController } from '../machines.ts';
+import {
+  clusterRole,
+  clusterRoleBinding,
+  hostDaemon,
+  type Manifest,
+  mount,
+  namespaced,
+  roleBinding,
+  type Rule,
+  serviceAccount,
+} from './objects.ts';
+
+export const CLOUD_CONTROLLER = 'cloud-controller-manager';
+const ROLE = `keelson:${CLOUD_CONTROLLER}`;
+const CONFIG_DIR = '/etc/kubernetes/cloud';
+const CONFIG_FILE = 'cloud.conf';
+
+const READ = ['get', 'list', 'watch'];
+const CHANGE = ['update', 'patch'];
+const RULES: Rule[] = [
+  ['', ['nodes'], [...READ, ...CHANGE, 'delete']],
+  ['', ['services', 'persistentvolumes'], [...READ, ...CHANGE]],
+  ['', ['nodes/status', 'services/status'], CHANGE],
+  ['', ['events'], ['create', ...CHANGE]],
+  ['', ['endpoints'], READ],
+  ['discovery.k8s.io', ['endpointslices'], READ],
+  ['coordination.k8s.io', ['leases'], [...READ, ...CHANGE, 'create']],
+];
+
+export function cloudController(cluster: ClusterIdentity, controller: CloudController): Manifest[] {
+  const name = CLOUD_CONTROLLER;
+  const files = { ...controller.files, ...(controller.config !== undefined && { [CONFIG_FILE]: controller.config }) };
+  const data = Object.fromEntries(
+    Object.entries(files).map(([file, text]) => [file, Buffer.from(text).toString('base64')]),
+  );
+  const args = [
+    `--cloud-provider=${controller.provider}`,
+    `--cluster-name=${controllerName(cluster)}`,
+    '--leader-elect=true',
+    '--configure-cloud-routes=false',
+    ...(controller.config === undefined ? [] : [`--cloud-config=${CONFIG_DIR}/${CONFIG_FILE}`]),
+    ...controller.args,
+  ];
+  return [
+    namespaced('ServiceAccount', name),
+    clusterRole(ROLE, RULES),
+    clusterRoleBinding(ROLE, ROLE, serviceAccount(name)),
+    clusterRoleBinding(`${ROLE}:auth-delegator`, 'system:auth-delegator', serviceAccount(name)),
+    roleBinding(ROLE, 'extension-apiserver-authentication-reader', serviceAccount(name)),
+    namespaced('Secret', name, { data }),
+    hostDaemon({
+      name,
+      config: files,
+      container: {
+        image: controller.image,
+        command: controller.command,
+        args,
+        resources: { requests: { cpu: '100m', memory: '64Mi' } },
+        env: Object.entries(controller.env ?? {}).map(([key, value]) => ({ name: key, value })),
+        volumeMounts: [mount('config', CONFIG_DIR, true)],
+      },
+      volumes: [{ name: 'config', secret: { secretName: name } }],
+      pod: { nodeSelector: { 'node-role.kubernetes.io/control-plane': '' } },
+    }),
+  ];
+}

@@ -1,0 +1,97 @@
+// What Keelson keeps inside every cluster.
+import { hashOf } from '../../base/hash.ts';
+import type { ClusterSpec } from '../../spec/schema.ts';
+import { LABELS_CONFIG_MAP } from '../boot/paths.ts';
+import { reservedLabels } from '../labels.ts';
+import type { CloudController } from '../machines.ts';
+import { ADMIN_GROUP } from '../names.ts';
+import type { KubernetesFacts } from '../run.ts';
+import { CLOUD_CONTROLLER, cloudController } from './cloud-controller.ts';
+import { flannel } from './flannel.ts';
+import { KUBE_PROXY, kubeProxy } from './kube-proxy.ts';
+import { clusterRoleBinding, group, type Manifest, namespaced } from './objects.ts';
+
+/** What only a writing run knows. */
+export interface AddonInputs {
+  controller: CloudController;
+  bootstrapTokens: readonly string[];
+}
+
+export interface Addon {
+  name: string;
+  /** One that is not wanted is removed if Keelson once applied it. */
+  wanted: boolean;
+  /** What a plan shows. */
+  settings: Record<string, unknown>;
+  manifests(inputs: AddonInputs): Manifest[];
+}
+
+function joinToken(token: string): Manifest {
+  const [id, secret] = token.split('.');
+  return namespaced('Secret', `bootstrap-token-${id}`, {
+    type: 'bootstrap.kubernetes.io/token',
+    stringData: {
+      description: 'Lets new machines join. Managed by Keelson.',
+      'token-id': id,
+      'token-secret': secret,
+      'usage-bootstrap-authentication': 'true',
+      'usage-bootstrap-signing': 'true',
+      'auth-extra-groups': 'system:bootstrappers:kubeadm:default-node-token',
+    },
+  });
+}
+
+function nodeLabels(spec: ClusterSpec): Addon {
+  const lines = spec.workers.flatMap((pool) =>
+    reservedLabels(pool.labels).map((label) => `${pool.name} ${label.join('=')}`),
+  );
+  const data = { labels: lines.map((line) => `${line}\n`).join('') };
+  return {
+    name: 'node-labels',
+    wanted: lines.length > 0,
+    settings: { labels: lines },
+    manifests: () => [namespaced('ConfigMap', LABELS_CONFIG_MAP, { data })],
+  };
+}
+
+export function addonsOf({ cluster, spec }: KubernetesFacts): Addon[] {
+  const { version } = spec.kubernetes;
+  return [
+    {
+      name: 'join-token',
+      wanted: true,
+      settings: {},
+      manifests: ({ bootstrapTokens }) => bootstrapTokens.map(joinToken),
+    },
+    {
+      name: 'admin-access',
+      wanted: true,
+      settings: { group: ADMIN_GROUP },
+      manifests: () => [clusterRoleBinding(ADMIN_GROUP, 'cluster-admin', group(ADMIN_GROUP))],
+    },
+    {
+      name: KUBE_PROXY,
+      wanted: spec.network.kubeProxy !== 'none',
+      settings: { mode: spec.network.kubeProxy, version },
+      manifests: () => kubeProxy(spec),
+    },
+    {
+      name: 'flannel',
+      wanted: spec.network.cni === 'flannel',
+      settings: { podCidrs: spec.network.podCidrs },
+      manifests: ({ controller }) => flannel(spec, controller.nativeRouting ?? false),
+    },
+    {
+      name: CLOUD_CONTROLLER,
+      wanted: true,
+      settings: { kubernetesVersion: version },
+      manifests: ({ controller }) => cloudController(cluster, controller),
+    },
+    nodeLabels(spec),
+  ];
+}
+
+const UNKNOWN: AddonInputs = { controller: { provider: '', image: '', args: [] }, bootstrapTokens: [] };
+
+/** The hash of all that a plan can know of an add-on. */
+export const addonHash = (addon: Addon): string => hashOf([addon.settings, addon.manifests(UNKNOWN)]);

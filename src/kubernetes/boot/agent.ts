@@ -1,0 +1,215 @@
+// The script that every node carries. It holds no text from the spec: that comes from node.env, quoted.
+import { API_NAME, POOL_LABEL } from '../names.ts';
+import { API_ADDRESS_FILE, CONFIG_DIR, LABELS_CONFIG_MAP, PATCHES_DIR, STATE_DIR } from './paths.ts';
+
+/** AWS, GCP and OpenStack; Alibaba; AWS over IPv6; GCP over IPv6. */
+const METADATA_ADDRESSES = '169.254.169.254 100.100.100.200 fd00:ec2::254 fd20:ce::254';
+
+const HELPERS = String.raw`
+say() { echo "$(date -u +%FT%TZ) keelson: $*"; }
+die() { say "$*" >&2; exit 1; }
+
+once() {
+  [ ! -e "${STATE_DIR}/$1" ] || return 0
+  say "$1"
+  "$@"
+  sync -f ${STATE_DIR}
+  touch "${STATE_DIR}/$1"
+}
+
+# For what needs a network or a device that may still be on its way.
+patiently() {
+  local deadline=$((SECONDS + 300))
+  until "$@"; do
+    ((SECONDS < deadline)) || die "gave up on: $*"
+    sleep 5
+  done
+}
+
+add_line() { grep -qxF "$2" "$1" 2>/dev/null || echo "$2" >>"$1"; }
+pre_install() { [ ! -e ${CONFIG_DIR}/pre-install ] || ${CONFIG_DIR}/pre-install || die "scripts.preInstall failed"; }
+pre_join() { [ ! -e ${CONFIG_DIR}/pre-join ] || ${CONFIG_DIR}/pre-join || die "scripts.preJoin failed"; }
+`;
+
+const STATE_DISK = String.raw`
+spare_disk() {
+  local path found
+  found=$(for path in $STATE_DISK_DEVICES; do
+    # The root's disk has partitions or a mount point, so it prints more than this.
+    [ "$(lsblk -nro TYPE,MOUNTPOINT "$path" 2>/dev/null | xargs)" != disk ] || readlink -f "$path"
+  done | sort -u)
+  [ "$(wc -w <<<"$found")" = 1 ] || { say "expected one state disk, found: $found" >&2; return 1; }
+  echo "$found"
+}
+
+state_disk() {
+  [ -n "$STATE_DISK_DEVICES" ] || return 0
+  local disk dir copy top=/mnt/keelson-state
+  if ! mountpoint -q $top; then
+    disk=$(patiently spare_disk)
+    blkid -p "$disk" >/dev/null || mkfs.ext4 -q -L keelson-state "$disk"
+    [ "$(blkid -p -s LABEL -o value "$disk")" = keelson-state ] || die "$disk holds other data"
+    mkdir -p $top
+    add_line /etc/fstab "LABEL=keelson-state $top ext4 defaults,nofail 0 2"
+    mount "$disk" $top
+  fi
+  systemctl stop kubelet containerd 2>/dev/null || true
+  for dir in $STATE_DIRS; do
+    ! mountpoint -q "$dir" || continue
+    copy=$top/$(basename "$dir")
+    mkdir -p "$dir" "$copy"
+    cp -a "$dir/." "$copy"
+    add_line /etc/fstab "$copy $dir none bind,nofail,x-systemd.requires-mounts-for=$top 0 0"
+    mount --bind "$copy" "$dir"
+  done
+  systemctl daemon-reload
+}
+`;
+
+const INSTALL = String.raw`
+apt_install() {
+  export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+  apt-get -q update --error-on=any && apt-get -qy -o DPkg::Lock::Timeout=120 -o Dpkg::Options::=--force-confold \
+    install --no-install-recommends --allow-downgrades --allow-change-held-packages "$@"
+}
+
+has_kubernetes() {
+  [ "$(kubeadm version -o short)" = "v$KUBERNETES_VERSION" ] &&
+    [ "$(kubelet --version)" = "Kubernetes v$KUBERNETES_VERSION" ] && command -v kubectl
+} &>/dev/null
+
+packages() {
+  local tool missing= key=/etc/apt/keyrings/kubernetes.asc
+  for tool in containerd conntrack iptables curl; do command -v $tool >/dev/null || missing+=" $tool"; done
+  [ -z "$missing" ] || patiently apt_install ca-certificates $missing
+  ! has_kubernetes || return 0
+  patiently curl -fsSL --max-time 60 --create-dirs -o $key "$PACKAGE_REPOSITORY/Release.key"
+  chmod a+rX /etc/apt/keyrings $key
+  echo "deb [signed-by=$key] $PACKAGE_REPOSITORY/ /" >/etc/apt/sources.list.d/kubernetes.list
+  patiently apt_install {kubeadm,kubelet,kubectl}"=$KUBERNETES_VERSION-*"
+  apt-mark hold kubeadm kubelet kubectl
+}
+
+runtime() {
+  swapoff -a 2>/dev/null || true
+  [ ! -e /etc/fstab ] || sed -i '/^[^#].*\sswap\s/s/^/#/' /etc/fstab
+  modprobe -a overlay br_netfilter
+  sysctl -q -p /etc/sysctl.d/90-keelson.conf
+  if ! grep -qs 'SystemdCgroup = true' /etc/containerd/config.toml; then
+    mkdir -p /etc/containerd
+    containerd config default | sed 's/SystemdCgroup = false/SystemdCgroup = true/' >/etc/containerd/config.toml
+  fi
+  systemctl enable -q containerd kubelet
+  systemctl restart containerd
+}
+`;
+
+const IDENTITY = String.raw`
+own_address() {
+  local device
+  device=$(ip -4 route show default | grep -om1 'dev [^ ]*') &&
+    ip "-$1" -o address show $device scope global | grep -v -e temporary -e tentative |
+    awk 'NR == 1 { sub("/.*", "", $4); print $4 }' | grep .
+}
+
+fill() {
+  local id zone host
+  IFS='|' read -r id zone host <<<"$2"
+  sed "s|{instanceId}|$id|g; s|{zone}|$zone|g; s|{hostname}|$host|g" <<<"$1"
+}
+
+identity() {
+  local facts addresses
+  facts=$(cloud-init query --format '{{v1.instance_id}}|{{v1.availability_zone}}|{{v1.local_hostname}}')
+  addresses=$(patiently own_address 4)
+  [ "$IP_FAMILY" = ipv4 ] || addresses+=,$(patiently own_address 6)
+  fill "$NODE_NAME" "$facts" | tr A-Z a-z >${CONFIG_DIR}/node-name
+  mkdir -p ${PATCHES_DIR}
+  echo "{\"providerID\": \"$(fill "$PROVIDER_ID" "$facts")\"}" >${PATCHES_DIR}/kubeletconfiguration1+merge.json
+  echo "KUBELET_EXTRA_ARGS=--cloud-provider=external --node-ip=$addresses" >/etc/default/kubelet
+}
+`;
+
+const NETWORK = String.raw`
+# Maps the API's name to the hosts given, or else to those given last. Written in place, because pods mount the file.
+point() (
+  flock 9
+  [ $# = 0 ] || echo "$*" >${API_ADDRESS_FILE}
+  lines=$(for host in $(<${API_ADDRESS_FILE}); do
+    getent ahostsv4 "$host" | awk '{ print $1, "${API_NAME}" }' | sort -u
+  done)
+  [ -n "$lines" ] || die "cannot resolve $(<${API_ADDRESS_FILE})"
+  hosts=$(grep -vF ' ${API_NAME}' /etc/hosts; echo "$lines")
+  [ "$hosts" = "$(</etc/hosts)" ] || echo "$hosts" >/etc/hosts
+) 9>/run/keelson-hosts.lock
+
+# Runs before every start of the kubelet. Only pods' traffic is forwarded. On GCP the same address also serves DNS.
+guard() {
+  local address tool rule
+  for address in ${METADATA_ADDRESSES}; do
+    tool=iptables
+    [[ $address != *:* ]] || { [ -d /proc/sys/net/ipv6 ] || continue; tool=ip6tables; }
+    rule="FORWARD -t mangle -d $address -p tcp ! --dport 53 -j DROP"
+    $tool -w -C $rule 2>/dev/null || $tool -w -I $rule
+  done
+}
+`;
+
+const LIFE = String.raw`
+# Undoes an attempt of kubeadm that did not finish. Never on a node that has joined.
+clean() {
+  [ ! -e ${STATE_DIR}/join ] || die "this node has joined"
+  if [ -e ${STATE_DIR}/attempted ]; then
+    rm -f /etc/kubernetes/admin.conf
+    kubeadm reset phase cleanup-node
+    [ ! -d /var/lib/etcd ] || find /var/lib/etcd -mindepth 1 -delete
+  fi
+  touch ${STATE_DIR}/attempted
+}
+
+# The control plane may be made long after its workers, so waiting for it is not a failure.
+join() {
+  say "waiting for the API at $(<${API_ADDRESS_FILE})"
+  until point && curl -sSko /dev/null --noproxy '*' --max-time 5 "https://$API_ENDPOINT/livez"; do sleep 3; done
+  clean
+  kubeadm join --config ${CONFIG_DIR}/join.json --node-name "$(<${CONFIG_DIR}/node-name)"
+}
+
+boot() {
+  mkdir -p ${STATE_DIR}
+  trap '[ $? = 0 ] || echo >>${STATE_DIR}/failures' EXIT
+  for stage in pre_install state_disk packages runtime identity pre_join; do once $stage; done
+  rm -f ${STATE_DIR}/failures
+  touch ${STATE_DIR}/prepared
+  trap - EXIT
+  [ "$ROLE" != worker ] || once join
+}
+
+label_nodes() {
+  local pool label
+  export KUBECONFIG=/etc/kubernetes/admin.conf
+  kubectl -n kube-system get configmap ${LABELS_CONFIG_MAP} --ignore-not-found -o 'jsonpath={.data.labels}' |
+    while read -r pool label; do
+      kubectl label nodes --overwrite -l "${POOL_LABEL}=$pool,$(sed 's/=/!=/' <<<"$label")" "$label" >/dev/null
+    done
+}
+
+# Workers follow their load balancer's addresses; control planes set the labels that a kubelet may not.
+tend() {
+  while sleep 15; do
+    [ -e ${STATE_DIR}/join ] || continue
+    point || true
+    [ "$ROLE" = worker ] || label_nodes || true
+  done
+}
+`;
+
+/** The functions alone, without the line that calls one. */
+export const AGENT_FUNCTIONS: string = [HELPERS, STATE_DISK, INSTALL, IDENTITY, NETWORK, LIFE].join('');
+
+export const AGENT_SCRIPT = `#!/bin/bash
+set -euo pipefail
+. ${CONFIG_DIR}/node.env
+${AGENT_FUNCTIONS}
+"$@"
+`;

@@ -1,0 +1,147 @@
+// The cloud-init documents of nodes and bastions.
+import { stableJson } from '../../base/hash.ts';
+import type { ClusterSpec, MachineFields, WorkerPool } from '../../spec/schema.ts';
+import { API_ENDPOINT, type JoinTrust, workerJoinConfig } from '../kubeadm-config.ts';
+import type { BootFacts } from '../machines.ts';
+import { SSH_USER } from '../names.ts';
+import { assignments } from '../shell.ts';
+import type { SshKey } from '../ssh-keys.ts';
+import { AGENT_SCRIPT } from './agent.ts';
+import { AGENT, API_ADDRESS_FILE, CONFIG_DIR, LOG_FILE, PATCHES_DIR } from './paths.ts';
+
+export interface Login {
+  hostKey: SshKey;
+  /** The public halves of Keelson's own keys. */
+  clientKeys: string[];
+  authorizedKeys: readonly string[];
+}
+
+export interface NodeBoot {
+  spec: ClusterSpec;
+  fields: MachineFields;
+  /** Absent for a control plane, which Keelson joins. */
+  worker?: { pool: WorkerPool; trust: JoinTrust; apiAddress: string };
+  facts: BootFacts;
+  login: Login;
+}
+
+interface File {
+  path: string;
+  permissions: string;
+  content: string;
+}
+
+const UNITS = '/etc/systemd/system';
+const file = (path: string, content: string | undefined, permissions = '0644'): File[] =>
+  content === undefined ? [] : [{ path, permissions, content }];
+
+function loginConfig(login: Login, account: object): object {
+  const { hostKey, clientKeys, authorizedKeys } = login;
+  return {
+    users: ['default', { name: SSH_USER, ...account, ssh_authorized_keys: [...clientKeys, ...authorizedKeys] }],
+    ...(authorizedKeys.length > 0 && { ssh_authorized_keys: authorizedKeys }),
+    ssh_pwauth: false,
+    ssh_deletekeys: true,
+    ssh_keys: { ed25519_private: hostKey.privateKey, ed25519_public: hostKey.publicKey },
+  };
+}
+
+function service(command: string, settings: string): File[] {
+  const unit = `[Unit]
+Description=Keelson: ${command}
+Wants=network-online.target
+After=network-online.target
+StartLimitIntervalSec=0
+[Service]
+ExecStart=${AGENT} ${command}
+Environment=HOME=/root
+RestartSec=5
+${settings}
+[Install]
+WantedBy=multi-user.target
+`;
+  return file(`${UNITS}/keelson-${command}.service`, unit);
+}
+
+const stateDirs = ({ worker }: NodeBoot): string => (worker ? '/var/lib/containerd /var/lib/kubelet' : '/var/lib/etcd');
+
+function settings(boot: NodeBoot): string {
+  const { spec, fields, facts, worker } = boot;
+  const minor = spec.kubernetes.version.split('.').slice(0, 2).join('.');
+  return assignments({
+    ROLE: worker ? 'worker' : 'control-plane',
+    KUBERNETES_VERSION: spec.kubernetes.version,
+    PACKAGE_REPOSITORY: `https://pkgs.k8s.io/core:/stable:/v${minor}/deb`,
+    API_ENDPOINT,
+    IP_FAMILY: spec.network.ipFamily,
+    NODE_NAME: facts.nodeName,
+    PROVIDER_ID: facts.providerId,
+    STATE_DISK_DEVICES: fields.stateDisk ? facts.stateDiskDevices.join(' ') : '',
+    STATE_DIRS: stateDirs(boot),
+  });
+}
+
+function sysctls(spec: ClusterSpec): string {
+  const names = ['net.ipv4.ip_forward', 'net.bridge.bridge-nf-call-iptables'];
+  if (spec.network.ipFamily === 'dual-stack') {
+    names.push('net.ipv6.conf.all.forwarding', 'net.bridge.bridge-nf-call-ip6tables');
+  }
+  return names.map((name) => `${name} = 1\n`).join('');
+}
+
+function systemFiles(boot: NodeBoot): File[] {
+  // Without its disk, etcd would start empty on the root's.
+  const mounts = boot.fields.stateDisk ? `[Unit]\nRequiresMountsFor=${stateDirs(boot)}\n` : undefined;
+  return [
+    ...file(AGENT, AGENT_SCRIPT, '0755'),
+    ...file(LOG_FILE, '', '0600'),
+    ...service('boot', `Restart=on-failure\nKillMode=process\nStandardOutput=append:${LOG_FILE}`),
+    ...service('tend', 'Restart=always'),
+    ...file(`${UNITS}/kubelet.service.d/20-keelson.conf`, `${mounts ?? ''}[Service]\nExecStartPre=${AGENT} guard\n`),
+    ...file(`${UNITS}/containerd.service.d/20-keelson.conf`, mounts),
+    ...file('/etc/modules-load.d/keelson.conf', 'overlay\nbr_netfilter\n'),
+    ...file('/etc/sysctl.d/90-keelson.conf', sysctls(boot.spec)),
+  ];
+}
+
+export function nodeConfig(boot: NodeBoot): object {
+  const { spec, fields, worker } = boot;
+  const { kubelet } = spec.kubernetes;
+  return {
+    ...loginConfig(boot.login, { shell: '/bin/bash', sudo: 'ALL=(ALL) NOPASSWD:ALL' }),
+    manage_etc_hosts: false,
+    write_files: [
+      ...systemFiles(boot),
+      ...file(`${CONFIG_DIR}/node.env`, settings(boot)),
+      ...file(`${CONFIG_DIR}/pre-install`, fields.scripts?.preInstall, '0700'),
+      ...file(`${CONFIG_DIR}/pre-join`, fields.scripts?.preJoin, '0700'),
+      ...file(`${PATCHES_DIR}/kubeletconfiguration0+merge.json`, kubelet && stableJson(kubelet)),
+      ...file(API_ADDRESS_FILE, worker?.apiAddress),
+      ...file(`${CONFIG_DIR}/join.json`, worker && workerJoinConfig(worker.pool, worker.trust), '0600'),
+    ],
+    runcmd: [
+      ['systemctl', 'daemon-reload'],
+      ['systemctl', 'enable', '--now', '--no-block', 'keelson-boot', 'keelson-tend'],
+    ],
+  };
+}
+
+/** Checked at every boot, so that starting an expired bastion does not bring it back. */
+function expiry(expiresAt: string): object {
+  const seconds = Math.floor(Date.parse(expiresAt) / 1000);
+  const wait = `until [ "$(date +%s)" -ge ${seconds} ]; do sleep 5; done; systemctl poweroff`;
+  return {
+    write_files: file('/usr/local/sbin/keelson-expire', `#!/bin/sh\n${wait}\n`, '0755').concat(
+      file(
+        `${UNITS}/keelson-expire.service`,
+        '[Service]\nExecStart=/usr/local/sbin/keelson-expire\n[Install]\nWantedBy=multi-user.target\n',
+      ),
+    ),
+    runcmd: [['systemctl', 'enable', '--now', '--no-block', 'keelson-expire']],
+  };
+}
+
+/** Keelson's account on a bastion forwards connections and runs nothing. */
+export function bastionConfig(login: Login, expiresAt: string | undefined): object {
+  return { ...loginConfig(login, { shell: '/usr/sbin/nologin' }), ...(expiresAt && expiry(expiresAt)) };
+}

@@ -1,0 +1,66 @@
+// The cluster's keys. Each is a list so that it can rotate: the first member is used, and all are trusted.
+import { generateKeyPair, randomBytes, randomInt } from 'node:crypto';
+import { promisify } from 'node:util';
+import { z } from 'zod';
+import { type ClusterIdentity, controllerName } from '../base/identity.ts';
+
+const rotating = <T extends z.ZodType>(member: T): z.ZodTuple<[T], T> => z.tuple([member], member);
+const keyPair = z.object({ certificate: z.string(), key: z.string() });
+const seed = z.base64().length(44);
+
+export const secretsSchema = z.object({
+  version: z.literal(1),
+  authorities: z.object({ cluster: rotating(keyPair), etcd: rotating(keyPair), frontProxy: rotating(keyPair) }),
+  serviceAccountKeys: rotating(z.string()),
+  encryptionKeys: rotating(z.object({ name: z.string(), secret: seed })),
+  bootstrapTokens: rotating(z.string().regex(/^[a-z0-9]{6}\.[a-z0-9]{16}$/)),
+  /** The Ed25519 keys with which Keelson logs in. */
+  sshClientSeeds: rotating(seed),
+  /** Every machine's host key is derived from one of these. */
+  hostKeySeeds: rotating(seed),
+});
+
+export type Secrets = z.output<typeof secretsSchema>;
+/** Both in PEM. */
+export type KeyPair = z.output<typeof keyPair>;
+
+const newSeed = (): string => randomBytes(32).toString('base64');
+const tokenPart = (length: number): string => Array.from({ length }, () => randomInt(36).toString(36)).join('');
+
+/** RSA, because that is all that several clouds' identity federation accepts. */
+async function newServiceAccountKey(): Promise<string> {
+  const { privateKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
+  return privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
+}
+
+export async function generateSecrets(cluster: ClusterIdentity, now: Date): Promise<Secrets> {
+  const [serviceAccountKey, { createAuthority }] = await Promise.all([newServiceAccountKey(), import('./pki.ts')]);
+  const authority = async (name: string): Promise<[KeyPair]> => [
+    await createAuthority({ name, organisations: [controllerName(cluster)] }, now),
+  ];
+  return {
+    version: 1,
+    authorities: {
+      cluster: await authority('kubernetes'),
+      etcd: await authority('etcd-ca'),
+      frontProxy: await authority('front-proxy-ca'),
+    },
+    serviceAccountKeys: [serviceAccountKey],
+    encryptionKeys: [{ name: 'key-1', secret: newSeed() }],
+    bootstrapTokens: [`${tokenPart(6)}.${tokenPart(16)}`],
+    sshClientSeeds: [newSeed()],
+    hostKeySeeds: [newSeed()],
+  };
+}
+
+/** Makes a machine's log fit to show. */
+export function redact(text: string, secrets: Secrets): string {
+  const words = [
+    ...secrets.bootstrapTokens.map((token) => token.slice(token.indexOf('.') + 1)),
+    ...secrets.encryptionKeys.map((key) => key.secret),
+  ];
+  return words
+    .reduce((rest, word) => rest.replaceAll(word, '[redacted]'), text)
+    .replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, '[redacted]')
+    .replace(/[A-Za-z0-9+/]{60,}={0,2}/g, (run) => (/^[0-9a-f]+$/.test(run) ? run : '[redacted]'));
+}
