@@ -1,0 +1,106 @@
+// Waits until every machine is a Ready node.
+import { z } from 'zod';
+import { reservedLabels } from './labels.ts';
+import type { Machine } from './machines.ts';
+import type { KubernetesApi } from './remote/api.ts';
+import type { KubernetesFacts, KubernetesReader } from './run.ts';
+import { MINUTES, NotYet, SECONDS, waitFor } from './wait.ts';
+
+const UNINITIALISED = 'node.cloudprovider.kubernetes.io/uninitialized';
+const REFRESH_EVERY_MS = 15 * SECONDS;
+const NAMED_AT_MOST = 5;
+
+const nodeSchema = z.object({
+  metadata: z.object({ name: z.string(), labels: z.record(z.string(), z.string()).default({}) }),
+  spec: z.object({ taints: z.array(z.object({ key: z.string() })).default([]) }),
+  status: z.object({
+    conditions: z.array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() })).default([]),
+  }),
+});
+export type Node = z.output<typeof nodeSchema>;
+
+export interface Laggard {
+  machine: Machine;
+  registered: boolean;
+  reason: string;
+}
+
+export async function listNodes(api: KubernetesApi): Promise<Node[]> {
+  return (await api.get('/api/v1/nodes', z.object({ items: z.array(nodeSchema) }))).items;
+}
+
+function whyNotReady({ spec }: KubernetesFacts, machine: Machine, node: Node | undefined): string | undefined {
+  if (!node) return machine.state === 'running' ? 'has not joined' : `is ${machine.state}`;
+  if (spec.network.cni === 'none') return undefined;
+  const ready = node.status.conditions.find(({ type }) => type === 'Ready');
+  if (ready?.status !== 'True') return `is not Ready (${ready?.message ?? 'no status yet'})`;
+  if (node.spec.taints.some(({ key }) => key === UNINITIALISED)) return 'awaits the cloud controller manager';
+  const labels = spec.workers.find(({ name }) => name === machine.pool)?.labels ?? {};
+  const missing = reservedLabels(labels).find(([key, value]) => node.metadata.labels[key] !== value);
+  return missing && `lacks the label ${missing[0]}`;
+}
+
+const living = ({ view }: KubernetesFacts): Machine[] => view.machines.filter(({ state }) => state !== 'deleting');
+
+export function laggardsOf(facts: KubernetesFacts, nodes: Node[]): Laggard[] {
+  const byName = new Map(nodes.map((node) => [node.metadata.name, node]));
+  return living(facts).flatMap((machine) => {
+    const node = byName.get(machine.nodeName);
+    const reason = whyNotReady(facts, machine, node);
+    return reason ? [{ machine, registered: node !== undefined, reason }] : [];
+  });
+}
+
+function shortPools(facts: KubernetesFacts): string[] {
+  return Object.entries(facts.view.poolSizes).flatMap(([pool, size]) => {
+    const count = living(facts).filter((machine) => machine.pool === pool).length;
+    return count < size ? [`pool ${pool} has ${count} of ${size} machines`] : [];
+  });
+}
+
+/** What a run that can reach the machines adds to the wait. */
+export interface Doctor {
+  onFailure(): void;
+  /** Called at each look. May throw, to end the wait early. */
+  examine(laggards: Laggard[]): Promise<void>;
+  explain(laggards: Laggard[]): Promise<string>;
+}
+
+export async function waitForNodes(reader: KubernetesReader, api: KubernetesApi, doctor?: Doctor): Promise<void> {
+  const { runtime } = reader;
+  const noNetwork = reader.facts().spec.network.cni === 'none';
+  let refreshed = runtime.clock.now();
+  let laggards: Laggard[] = [];
+  const what = `every node to ${noNetwork ? 'register' : 'be Ready'}`;
+  const explain = async (): Promise<string> => (await doctor?.explain(laggards)) ?? '';
+
+  await waitFor(runtime, { what, timeoutMs: 15 * MINUTES, explain }, async () => {
+    if (runtime.clock.now() - refreshed >= REFRESH_EVERY_MS) {
+      await reader.refresh();
+      refreshed = runtime.clock.now();
+    }
+    const nodes = await listNodes(api).catch((error: unknown) => {
+      doctor?.onFailure();
+      throw error;
+    });
+    laggards = laggardsOf(reader.facts(), nodes);
+    const reasons = [
+      ...shortPools(reader.facts()),
+      ...laggards.map(({ machine, reason }) => `${machine.name} ${reason}`),
+    ];
+    if (reasons.length === 0) return undefined;
+    await doctor?.examine(laggards);
+    const more = reasons.length > NAMED_AT_MOST ? `; and ${reasons.length - NAMED_AT_MOST} more` : '';
+    return new NotYet(reasons.slice(0, NAMED_AT_MOST).join('; ') + more);
+  });
+
+  const count = living(reader.facts()).length;
+  const state = noNetwork ? 'registered' : 'Ready';
+  runtime.emit({ type: 'info', message: count === 1 ? `The node is ${state}` : `All ${count} nodes are ${state}` });
+  if (noNetwork) {
+    runtime.emit({
+      type: 'warning',
+      message: 'network.cni is none: nodes are not Ready without a network plugin of yours',
+    });
+  }
+}

@@ -1,0 +1,53 @@
+// etcd's membership, through its JSON gateway and an SSH tunnel to a member.
+import type { Duplex } from 'node:stream';
+import { z } from 'zod';
+import type { KubernetesReader } from '../run.ts';
+import { unreachable } from '../wait.ts';
+import { jsonOf, send } from './https.ts';
+
+export const ETCD_PORT = 2379;
+
+export interface EtcdMember {
+  id: string;
+  /** Its node's name; absent if it has never started. */
+  name?: string;
+  address: string;
+}
+
+const listSchema = z.object({
+  members: z.array(z.object({ ID: z.string(), name: z.string().optional(), peerURLs: z.tuple([z.url()], z.url()) })),
+});
+
+/** Each method is one attempt. etcd refuses changes while its members settle, so every refusal is `unreachable`. */
+export class Etcd {
+  readonly #reader: KubernetesReader;
+  readonly #dial: () => Promise<Duplex>;
+
+  constructor(reader: KubernetesReader, dial: () => Promise<Duplex>) {
+    this.#reader = reader;
+    this.#dial = dial;
+  }
+
+  async members(): Promise<EtcdMember[]> {
+    const list = listSchema.safeParse(await this.#call('member/list', { linearizable: true }));
+    if (!list.success) throw unreachable("etcd's list of members has an unknown form");
+    return list.data.members.map(({ ID, name, peerURLs }) => ({
+      id: ID,
+      name,
+      address: new URL(peerURLs[0]).hostname,
+    }));
+  }
+
+  async remove(member: EtcdMember): Promise<void> {
+    await this.#call('member/remove', { ID: member.id });
+  }
+
+  async #call(action: string, body: object): Promise<unknown> {
+    const authorities = (await this.#reader.secrets()).authorities.etcd;
+    const client = { name: 'keelson', organisations: [] };
+    const server = { peer: 'etcd', name: 'localhost', authorities, client, dial: this.#dial };
+    const reply = await send(this.#reader.runtime, server, { method: 'POST', path: `/v3/cluster/${action}`, body });
+    if (reply.status !== 200) throw unreachable(`etcd refused ${action}: ${reply.text.slice(0, 200)}`);
+    return jsonOf(reply);
+  }
+}

@@ -1,0 +1,72 @@
+// HTTPS with a client certificate, over any stream: a socket or an SSH tunnel.
+import { request } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { connect } from 'node:tls';
+import type { Runtime } from '../../base/runtime.ts';
+import { issueClient, type Subject } from '../pki.ts';
+import type { KeyPair } from '../secrets.ts';
+import { MINUTES, SECONDS } from '../wait.ts';
+import { bounded } from './bounded.ts';
+
+export interface Server {
+  /** For messages. */
+  peer: string;
+  /** The name that its certificate must hold, whatever address is dialled. */
+  name: string;
+  /** The first signs our certificate; all are trusted. */
+  authorities: readonly [KeyPair, ...KeyPair[]];
+  client: Subject;
+  dial(): Promise<Duplex>;
+}
+
+export interface Call {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  body?: unknown;
+  contentType?: string;
+}
+
+export interface Reply {
+  status: number;
+  text: string;
+}
+
+const CALL_MS = 20 * SECONDS;
+/** Each call gets a certificate of its own, which never leaves this process's memory. */
+const CERTIFICATE_MS = 60 * MINUTES;
+
+export async function send(runtime: Runtime, server: Server, call: Call): Promise<Reply> {
+  const now = new Date(runtime.clock.now());
+  const { certificate: cert, key } = await issueClient(server.authorities[0], server.client, now, CERTIFICATE_MS);
+  const ca = server.authorities.map(({ certificate }) => certificate);
+  const socket = await server.dial();
+  try {
+    return await bounded({ signal: runtime.signal, timeoutMs: CALL_MS, peer: server.peer }, (resolve, reject) => {
+      const createConnection = (): Duplex =>
+        connect({ socket, servername: server.name, ca, cert, key, rejectUnauthorized: true });
+      const headers = {
+        host: server.name,
+        'content-type': call.contentType ?? 'application/json',
+        'user-agent': 'keelson',
+      };
+      const outgoing = request({ method: call.method, path: call.path, headers, createConnection }, (response) => {
+        const chunks: Buffer[] = [];
+        response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
+        response.on('end', () => resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() }));
+      });
+      outgoing.on('error', reject).end(call.body === undefined ? undefined : JSON.stringify(call.body));
+      return () => outgoing.destroy();
+    });
+  } finally {
+    socket.destroy();
+  }
+}
+
+/** Undefined if the text is not JSON. */
+export function jsonOf({ text }: Reply): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,120 @@
+// One SSH connection, with its host key pinned.
+import { connect } from 'node:net';
+import type { Duplex } from 'node:stream';
+import ssh2 from 'ssh2';
+import { SSH_USER } from '../names.ts';
+import type { SshKey } from '../ssh-keys.ts';
+import { SECONDS } from '../wait.ts';
+import { bounded } from './bounded.ts';
+
+export interface SshTarget {
+  /** For messages. */
+  peer: string;
+  hostKeys: readonly SshKey[];
+  clientKeys: readonly SshKey[];
+}
+
+export interface CommandResult {
+  code: number;
+  /** Standard output and standard error together. */
+  output: string;
+}
+
+export interface SshConnection {
+  readonly open: boolean;
+  /** The script goes through standard input, so no process list or sudo log shows it. */
+  runAsRoot(script: string): Promise<CommandResult>;
+  forward(host: string, port: number): Promise<Duplex>;
+  close(): void;
+}
+
+const DIAL_MS = 5 * SECONDS;
+const HANDSHAKE_MS = 20 * SECONDS;
+const COMMAND_MS = 120 * SECONDS;
+
+export function dial(host: string, port: number, signal: AbortSignal): Promise<Duplex> {
+  return bounded({ signal, timeoutMs: DIAL_MS, peer: `${host}:${port}` }, (resolve, reject) => {
+    const socket = connect({ host, port, noDelay: true }, () => resolve(socket)).on('error', reject);
+    return () => socket.destroy();
+  });
+}
+
+function handshake(client: ssh2.Client, sock: Duplex, target: SshTarget, signal: AbortSignal): Promise<void> {
+  return bounded({ signal, timeoutMs: HANDSHAKE_MS, peer: target.peer }, (resolve, reject) => {
+    const hostVerifier = (shown: Buffer): boolean => {
+      const known = target.hostKeys.some(({ publicKey }) => publicKey === `ssh-ed25519 ${shown.toString('base64')}`);
+      if (!known) reject(new Error('its SSH host key is not the one that it was given'));
+      return known;
+    };
+    client.on('ready', resolve).on('error', reject);
+    client.on('close', () => reject(new Error('the connection was closed')));
+    client.connect({
+      sock,
+      username: SSH_USER,
+      authHandler: target.clientKeys.map(({ privateKey }) => ({
+        type: 'publickey' as const,
+        username: SSH_USER,
+        key: privateKey,
+      })),
+      algorithms: { serverHostKey: ['ssh-ed25519'] },
+      hostVerifier,
+      readyTimeout: 0,
+      keepaliveInterval: 10 * SECONDS,
+    });
+    return () => sock.destroy();
+  });
+}
+
+function collect(
+  channel: ssh2.ClientChannel,
+  resolve: (result: CommandResult) => void,
+  reject: (error: Error) => void,
+): void {
+  const chunks: Buffer[] = [];
+  for (const stream of [channel, channel.stderr]) stream.on('data', (chunk: Buffer) => chunks.push(chunk));
+  channel.on('error', reject).on('close', (code: unknown) => {
+    if (typeof code === 'number') resolve({ code, output: Buffer.concat(chunks).toString() });
+    else reject(new Error('the connection was lost'));
+  });
+}
+
+export async function openSsh(sock: Duplex, target: SshTarget, signal: AbortSignal): Promise<SshConnection> {
+  const client = new ssh2.Client();
+  const { peer } = target;
+  let open = true;
+  const close = (): void => {
+    open = false;
+    client.end();
+    sock.destroy();
+  };
+  await handshake(client, sock, target, signal);
+  client.on('close', close).on('error', close);
+  return {
+    get open(): boolean {
+      return open;
+    },
+    close,
+    runAsRoot: (script) =>
+      bounded({ signal, timeoutMs: COMMAND_MS, peer }, (resolve, reject) => {
+        client.exec('sudo -n bash -s', (error, channel) => {
+          if (error) return reject(error);
+          collect(channel, resolve, reject);
+          // The braces make bash read all of it before it runs any, so a script that is cut short does nothing.
+          channel.end(`{\nset -euo pipefail\n${script}\n} </dev/null\n`);
+        });
+        return close;
+      }),
+    forward: (host, port) =>
+      bounded({ signal, timeoutMs: 2 * DIAL_MS, peer: `${host}:${port} from ${peer}` }, (resolve, reject) => {
+        let abandoned = false;
+        client.forwardOut('127.0.0.1', 0, host, port, (error, channel) => {
+          if (error) reject(error);
+          else if (abandoned) channel.destroy();
+          else resolve(channel);
+        });
+        return () => {
+          abandoned = true;
+        };
+      }),
+  };
+}
