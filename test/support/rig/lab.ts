@@ -1,0 +1,80 @@
+// labs/node-lab, with a folder and a network of its own.
+import { type ChildProcess, execFile, type SpawnOptions, spawn } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { gunzipSync } from 'node:zlib';
+import type { WorldMachine } from './world.ts';
+
+const SCRIPT = fileURLToPath(new URL('../../../labs/node-lab', import.meta.url));
+
+export function userDataText(data: Uint8Array): string {
+  return (data[0] === 0x1f ? gunzipSync(data) : Buffer.from(data)).toString();
+}
+
+export class NodeLab {
+  /** For the caller's files too; it goes with the lab. */
+  readonly folder: string;
+
+  constructor() {
+    // Machines are hard links into the image, so they must be on its file system.
+    const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'node-lab');
+    mkdirSync(cache, { recursive: true });
+    this.folder = mkdtempSync(join(cache, 'rig-'));
+  }
+
+  async up(): Promise<void> {
+    await this.#call('install');
+    await this.#call('up');
+  }
+
+  async down(): Promise<void> {
+    await this.#call('down');
+    rmSync(this.folder, { recursive: true });
+  }
+
+  /** The lab cannot download packages, so a machine's image holds the version that its user data asks for. */
+  async start(machine: WorldMachine, userData: Uint8Array): Promise<void> {
+    const file = join(this.folder, `${machine.hostname}.user-data`);
+    writeFileSync(file, userData);
+    const options = {
+      '--ip': machine.privateIp,
+      '--ipv6': machine.ipv6,
+      '--instance-id': machine.id,
+      '--zone': machine.zone,
+      '--user-data': file,
+      '--kubernetes': /KUBERNETES_VERSION='([\d.]+)'/.exec(userDataText(userData))?.[1],
+    };
+    const flags = Object.entries(options).flatMap(([flag, value]) => (value ? [flag, value] : []));
+    await this.#call('start', machine.hostname, ...flags);
+  }
+
+  async stop(machine: WorldMachine): Promise<void> {
+    await this.#call('stop', machine.hostname);
+  }
+
+  /** Gives the command's output, and throws if it fails. */
+  exec(machine: WorldMachine, ...command: string[]): Promise<string> {
+    return this.#call('exec', machine.hostname, ...command);
+  }
+
+  /** The same, at the gateway. */
+  netExec(...command: string[]): Promise<string> {
+    return this.#call('net-exec', ...command);
+  }
+
+  /** The child is the command itself, so a signal reaches it. */
+  netSpawn(command: string[], options: SpawnOptions): ChildProcess {
+    return spawn(SCRIPT, ['net-exec', ...command], { ...options, env: this.#env(options.env) });
+  }
+
+  #env(more?: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    return { ...process.env, ...more, NODE_LAB_RUN: join(this.folder, 'run') };
+  }
+
+  async #call(...args: string[]): Promise<string> {
+    return (await promisify(execFile)(SCRIPT, args, { env: this.#env(), maxBuffer: 2 ** 26 })).stdout;
+  }
+}

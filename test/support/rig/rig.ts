@@ -1,0 +1,165 @@
+// Joins an emulated cloud to the node lab: what the cloud says exists is booted, resolved and forwarded.
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { CloudControllerStandIn } from './controller.ts';
+import { NodeLab, userDataText } from './lab.ts';
+import { type Network, startNetwork } from './network.ts';
+import type { CloudAdapter, WorldMachine } from './world.ts';
+
+const KEELSON = fileURLToPath(new URL('../../../bin/keelson.js', import.meta.url));
+
+export interface Booted extends WorldMachine {
+  /** The user data that the cloud received, unpacked. */
+  text: string;
+  role: 'control-plane' | 'worker' | 'bastion';
+}
+
+export interface Outcome {
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+export interface Running {
+  child: ChildProcess;
+  done: Promise<Outcome>;
+  /** Resolves when standard error matches, and rejects if the command ends first. */
+  says(pattern: RegExp): Promise<void>;
+}
+
+export interface RigOptions {
+  /** Keelson runs inside the cluster's network. By default it reaches only public addresses, as from the internet. */
+  inside?: boolean;
+}
+
+export class Rig {
+  readonly lab = new NodeLab();
+  /** Every machine that was ever booted, and every command that has ended. */
+  readonly history: Booted[] = [];
+  readonly outcomes: Outcome[] = [];
+  readonly #adapter: CloudAdapter;
+  readonly #running = new Map<string, Booted>();
+  readonly #goneWorkers = new Set<string>();
+  readonly #stop = new AbortController();
+  #loops: Promise<unknown> = Promise.resolve();
+  #network?: Network;
+  #rounds = 0;
+
+  static async start(adapter: CloudAdapter, { inside = false }: RigOptions = {}): Promise<Rig> {
+    const rig = new Rig(adapter);
+    try {
+      await rig.lab.up();
+      rig.#network = await startNetwork(rig.lab, adapter, inside);
+    } catch (error) {
+      await rig.lab.down().catch(() => {});
+      throw error;
+    }
+    const controller = new CloudControllerStandIn(rig.lab);
+    const control = () => {
+      const controlPlanes = rig.machines('control-plane');
+      return controller.tick([...controlPlanes, ...rig.machines('worker')], controlPlanes, rig.#goneWorkers);
+    };
+    rig.#loops = Promise.all([rig.#repeat(() => rig.#follow(), 1000), rig.#repeat(control, 2000)]);
+    return rig;
+  }
+
+  private constructor(adapter: CloudAdapter) {
+    this.#adapter = adapter;
+  }
+
+  machines(role?: Booted['role']): Booted[] {
+    return [...this.#running.values()].filter((machine) => !role || machine.role === role);
+  }
+
+  /** Resolves once the lab matches what the cloud holds now. */
+  async caughtUp(): Promise<void> {
+    for (const goal = this.#rounds + 2; this.#rounds < goal; await delay(100)) this.#stop.signal.throwIfAborted();
+  }
+
+  /** Starts the real CLI in the lab's network. A spec given here is passed with `-f`. */
+  spawn(args: string[], spec?: object): Running {
+    const command = [
+      process.execPath,
+      KEELSON,
+      ...args,
+      ...(spec ? ['-f', this.file('cluster.yaml', JSON.stringify(spec))] : []),
+    ];
+    const env = { ...this.#adapter.env, KEELSON_DIAL_MACHINES: '1' };
+    const child = this.lab.netSpawn(command, { env, stdio: ['ignore', 'pipe', 'pipe'] });
+    const output = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr'] as const)
+      child[name]?.setEncoding('utf8').on('data', (text) => (output[name] += text));
+    if (process.env.RIG_VERBOSE) child.stderr?.pipe(process.stderr);
+    const done = once(child, 'close', { signal: this.#stop.signal }).then(([code]) => {
+      this.outcomes.push({ code, ...output });
+      return { code, ...output };
+    });
+    const says = (pattern: RegExp) =>
+      new Promise<void>((resolve, reject) => {
+        const look = () => pattern.test(output.stderr) && resolve();
+        child.stderr?.on('data', look);
+        look();
+        done.then(() => reject(new Error(`It ended without saying ${pattern}:\n${output.stderr}`)), reject);
+      });
+    return { child, done, says };
+  }
+
+  /** Runs the real CLI, and throws unless it succeeds. */
+  async keelson(args: string[], spec?: object): Promise<Outcome> {
+    const outcome = await this.spawn(args, spec).done;
+    if (outcome.code !== 0) throw new Error(`keelson ${args.join(' ')} ended with ${outcome.code}:\n${outcome.stderr}`);
+    return outcome;
+  }
+
+  /** The real kubectl, from where Keelson runs. */
+  kubectl(kubeconfig: string, ...args: string[]): Promise<string> {
+    return this.lab.netExec('kubectl', '--kubeconfig', this.file('kubeconfig', kubeconfig), ...args);
+  }
+
+  file(name: string, text: string): string {
+    const path = join(this.lab.folder, name);
+    writeFileSync(path, text);
+    return path;
+  }
+
+  /** Throws if the rig itself failed. */
+  async close(): Promise<void> {
+    const failure = this.#stop.signal.reason;
+    this.#stop.abort();
+    await this.#loops;
+    this.#network?.close();
+    await this.lab.down();
+    if (failure) throw failure;
+  }
+
+  async #repeat(work: () => Promise<void>, pauseMs: number): Promise<void> {
+    while (!this.#stop.signal.aborted) {
+      await work().catch((error) => this.#stop.abort(error));
+      await delay(pauseMs);
+    }
+  }
+
+  async #follow(): Promise<void> {
+    const world = await this.#adapter.observe();
+    await this.#network?.update(world);
+    for (const machine of this.machines()) {
+      if (world.machines.some(({ id }) => id === machine.id)) continue;
+      this.#running.delete(machine.id);
+      if (machine.role === 'worker') this.#goneWorkers.add(machine.nodeName);
+      await this.lab.stop(machine);
+    }
+    for (const machine of world.machines.filter(({ id }) => !this.#running.has(id))) {
+      const data = await machine.userData();
+      const text = userDataText(data);
+      const booted = { ...machine, text, role: (/\bROLE='([a-z-]+)'/.exec(text)?.[1] ?? 'bastion') as Booted['role'] };
+      await this.lab.start(machine, data);
+      this.#running.set(machine.id, booted);
+      this.history.push(booted);
+    }
+    this.#rounds++;
+  }
+}
