@@ -1,7 +1,7 @@
 // Turns the schema's issues into findings that a person can act on.
 import * as z from 'zod';
 import { chooseFrom, nearest } from './nearest.ts';
-import { type Complaint, type Finding, type Path, pathText, quoted } from './problems.ts';
+import { type Complaint, type Finding, MOST_PROBLEMS, type Path, pathText, quoted } from './problems.ts';
 import { allFields, bare, fieldsOf, isMapping, type Schema, schemaAt, valueAt } from './shape.ts';
 
 const TYPES: Record<string, { name: string; advice: string }> = {
@@ -75,7 +75,8 @@ function complaintOf(issue: z.core.$ZodIssue, value: unknown): Complaint {
 
 function findingsOf(root: Schema, document: unknown, issue: z.core.$ZodIssue): Finding[] {
   const path = issue.path.map((key) => (typeof key === 'number' ? key : String(key)));
-  if (issue.code === 'unrecognized_keys') return issue.keys.map((key) => unknownField(root, path, key));
+  if (issue.code === 'unrecognized_keys')
+    return issue.keys.slice(0, MOST_PROBLEMS).map((key) => unknownField(root, path, key));
   if (issue.code === 'invalid_key') {
     return issue.issues.map((inner) => ({ path, atKey: true, ...complaintOf(inner, path.at(-1)) }));
   }
@@ -89,9 +90,9 @@ function isMisspelt(root: Schema, document: unknown, path: Path): boolean {
   const parent = valueAt(document, path.slice(0, -1));
   const known = Object.keys(fieldsOf(schemaAt(root, path.slice(0, -1))));
   const strangers = isMapping(parent) ? Object.keys(parent).filter((key) => !known.includes(key)) : [];
-  return strangers.some((key) => nearest(key, known) === path.at(-1));
+  return strangers.slice(0, MOST_PROBLEMS).some((key) => nearest(key, known) === path.at(-1));
 }
 
 export function explain(root: Schema, document: unknown, error: z.core.$ZodError): Finding[] {
-  return error.issues.flatMap((issue) => findingsOf(root, document, issue));
+  return error.issues.slice(0, MOST_PROBLEMS).flatMap((issue) => findingsOf(root, document, issue));
 }

@@ -15,9 +15,14 @@ export function* each(path: Path, value: string | readonly string[] | undefined,
 }
 
 /** Every entry that repeats an earlier one. */
-export function* repeats(path: Path, values: readonly string[] = [], inside: Path = []): Generator<Finding> {
+export function* repeats(
+  path: Path,
+  values: readonly (string | undefined)[] = [],
+  inside: Path = [],
+): Generator<Finding> {
   const seen = new Map<string, number>();
   for (const [index, value] of values.entries()) {
+    if (value === undefined) continue;
     const first = seen.get(value);
     if (first === undefined) seen.set(value, index);
     else {

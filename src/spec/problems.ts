@@ -1,5 +1,8 @@
 import { KeelsonError } from '../base/errors.ts';
 
+/** Beyond this many, the file is not a spec, and listing more only takes time. */
+export const MOST_PROBLEMS = 200;
+
 export type Path = readonly (string | number)[];
 
 /** What is wrong with a value, and what to do about it. */

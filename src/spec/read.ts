@@ -1,24 +1,34 @@
-import { type Document, isMap, isSeq, type Node } from 'yaml';
+import { isMap, isSeq, type Node } from 'yaml';
 import { type Cluster, clusterSchema } from './schema.ts';
-import { onlyDocument } from './syntax.ts';
-import { type SourceText, sourceTextOf } from './text.ts';
+import { offsetOf, onlyDocument } from './syntax.ts';
+import { refuseFalseSpaces, type SourceText, sourceTextOf } from './text.ts';
 import { Tree } from './tree.ts';
 import { validateRead } from './validate.ts';
 
 /** `kubectl get` wraps objects in a list unless it is asked for one by name. */
-function clusterNode(source: SourceText, { contents }: Document.Parsed): Node {
+function clusterNode(source: SourceText, contents: Node): Node {
   const items = isMap(contents) && /^(Cluster)?List$/.test(String(contents.get('kind'))) && contents.get('items');
-  if (!isSeq(items)) return contents as Node;
+  if (!isSeq(items)) return contents;
   if (items.items.length === 1) return items.items[0] as Node;
   const message = `the list holds ${items.items.length} objects`;
-  throw source.errorAt({ offset: items.range?.[0] ?? 0, message, suggestion: 'Keep one cluster in each file.' });
+  throw source.errorAt({ offset: offsetOf(items), message, suggestion: 'Keep one cluster in each file.' });
+}
+
+function clusterIn(text: SourceText): Cluster {
+  const document = onlyDocument(text);
+  const tree = new Tree(text, document);
+  const written = tree.read(clusterNode(text, document), clusterSchema);
+  return validateRead(written, tree.findings, (finding) => tree.locate(finding));
 }
 
 /** Reads a spec from YAML or JSON, in UTF-8 or UTF-16. Throws a `SpecError` that places every problem. */
 export function parseSpec(source: string | Uint8Array, fileName?: string): Cluster {
   const text = sourceTextOf(source, fileName);
-  const document = onlyDocument(text);
-  const tree = new Tree(text, document);
-  const written = tree.read(clusterNode(text, document), clusterSchema);
-  return validateRead(written, tree.findings, (finding) => tree.locate(finding));
+  try {
+    return clusterIn(text);
+  } catch (error) {
+    // Only now: inside a script of a valid spec, they are text like any other.
+    refuseFalseSpaces(text);
+    throw error;
+  }
 }

@@ -9,7 +9,8 @@ import { CONTROL_PLANE, type ClusterSpec, type MachineFields, type WorkerPool } 
 import { namedSshSources } from './ssh-sources.ts';
 
 function* oneCloud(spec: ClusterSpec): Generator<Finding> {
-  const named = cloudsIn(spec.cloud);
+  // Reads every block, so that a misspelt one is not also reported as a missing one.
+  const named = Object.entries(spec.cloud).flatMap(([name, block]) => (block ? name : []));
   if (named.length === 1) return;
   const message = named.length ? `more than one cloud is named: ${named.join(', ')}` : 'no cloud is named';
   yield finding(['spec', 'cloud'], message, `Give exactly one of these blocks: ${CLOUD_NAMES.join(', ')}.`);
@@ -95,7 +96,8 @@ function poolRules(spec: ClusterSpec, pool: WorkerPool, path: Path): Rule[] {
 }
 
 function clusterRules(spec: ClusterSpec): Rule[] {
-  const poolNames = (): string[] => spec.workers.map((pool) => pool.name);
+  const poolNames = (): (string | undefined)[] =>
+    [...spec.workers.keys()].map((index) => untilBroken(() => [spec.workers[index]?.name])[0]);
   const kubelet = (): object => spec.kubernetes.kubelet ?? {};
   return [
     () => oneCloud(spec),

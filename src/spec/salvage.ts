@@ -12,7 +12,7 @@ function keysOf(schema: Schema | undefined, value: unknown): (string | number)[]
   if (schema instanceof z.ZodArray) return Array.isArray(value) ? [...value.keys()] : undefined;
   if (!isMapping(value)) return undefined;
   if (schema instanceof z.ZodRecord) return Object.keys(value);
-  return schema instanceof z.ZodObject ? Object.keys(fieldsOf(schema)) : undefined;
+  return schema instanceof z.ZodObject ? Object.keys({ ...fieldsOf(schema), ...value }) : undefined;
 }
 
 /** The parsed value, in which reading a field that did not parse ends the rule that reads it. */

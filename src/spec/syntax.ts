@@ -1,7 +1,9 @@
 // From text to the one YAML document in it.
-import { Composer, type CST, type Document, isScalar, Lexer, Parser, type YAMLError } from 'yaml';
+import { Composer, type CST, type Document, isScalar, Lexer, type Node, Parser, type YAMLError } from 'yaml';
 import type { Complaint } from './problems.ts';
 import type { SourceText } from './text.ts';
+
+export const offsetOf = (node: Node): number => node.range?.[0] ?? 0;
 
 export const MAX_DEPTH = 40;
 export const TOO_DEEP: Complaint = {
@@ -49,14 +51,15 @@ function refuseBadSyntax(source: SourceText, documents: Document.Parsed[]): void
 const isEmpty = ({ contents }: Document.Parsed): boolean =>
   !contents || (isScalar(contents) && contents.value === null);
 
-export function onlyDocument(source: SourceText): Document.Parsed {
+export function onlyDocument(source: SourceText): Node {
   // Duplicate keys and merges are left to the tree reader, which knows their paths.
   const composer = new Composer({ schema: 'core', merge: false, uniqueKeys: false, resolveKnownTags: false });
   const documents = [...composer.compose(tokensOf(source), true)];
   refuseBadSyntax(source, documents);
   const [first, second] = documents.filter((document) => !isEmpty(document));
-  if (!first) throw source.errorAt({ offset: 0, message: 'the spec is empty', suggestion: 'Run "keelson init".' });
-  if (!second) return first;
+  if (!first?.contents)
+    throw source.errorAt({ offset: 0, message: 'the spec is empty', suggestion: 'Run "keelson init".' });
+  if (!second) return first.contents;
   const complaint = { message: 'a second document starts here', suggestion: 'Keep one cluster in each file.' };
   throw source.errorAt({ offset: second.range[0], ...complaint });
 }

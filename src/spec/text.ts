@@ -47,16 +47,22 @@ function decode(bytes: Uint8Array, file: string | undefined): SourceText {
   }
 }
 
+const codeOf = (character: string): string =>
+  `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`;
+
 function refuseControlCharacters(source: SourceText): void {
   const match = /[^\P{Cc}\t\n]/u.exec(source.text);
   if (!match) return;
-  const code = match[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
-  const suggestion = `Remove it. ${SAVE_AS_UTF8}`;
-  throw source.errorAt({
-    offset: match.index,
-    message: `YAML cannot hold the control character U+${code}`,
-    suggestion,
-  });
+  const message = `YAML cannot hold the control character ${codeOf(match[0])}`;
+  throw source.errorAt({ offset: match.index, message, suggestion: `Remove it. ${SAVE_AS_UTF8}` });
+}
+
+/** Text copied from a web page is often indented with these, and then fails in ways that make no sense. */
+export function refuseFalseSpaces(source: SourceText): void {
+  const match = /^( *)([\u00A0\u2000-\u200B\u202F\u3000])/m.exec(source.text);
+  if (!match?.[2]) return;
+  const message = `this line is indented with ${codeOf(match[2])}, which only looks like a space`;
+  throw source.errorAt({ offset: match.index + match[0].length - 1, message, suggestion: 'Indent with plain spaces.' });
 }
 
 export function sourceTextOf(source: string | Uint8Array, file: string | undefined): SourceText {

@@ -1,7 +1,7 @@
 import { isAnywhere } from '../base/cidr.ts';
 import { withDefaults } from './defaults.ts';
 import { explain } from './explain.ts';
-import { type Finding, type Position, pathText, problemOf, SpecError } from './problems.ts';
+import { type Finding, MOST_PROBLEMS, type Position, pathText, problemOf, SpecError } from './problems.ts';
 import { brokenRules } from './rules.ts';
 import { salvage, untilBroken } from './salvage.ts';
 import { type Cluster, type ClusterInput, clusterSchema } from './schema.ts';
@@ -53,7 +53,8 @@ export function validateRead(written: unknown, earlier: Finding[], locate: (find
     ...untilBroken(() => brokenRules((parsed.data ?? salvage(clusterSchema, document)).spec)),
   ];
   if (!parsed.success || findings.length > 0) {
-    throw new SpecError(firstAtEachPlace(findings).map((finding) => problemOf(finding, locate(finding))));
+    const told = firstAtEachPlace(findings).slice(0, MOST_PROBLEMS);
+    throw new SpecError(told.map((finding) => problemOf(finding, locate(finding))));
   }
   return { ...parsed.data, spec: withDefaults(parsed.data.spec, (document as ClusterInput).spec) };
 }
