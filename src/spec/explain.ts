@@ -53,7 +53,7 @@ function complaintOf(issue: z.core.$ZodIssue, value: unknown): Complaint {
   switch (issue.code) {
     case 'invalid_type': {
       const { name = issue.expected, advice = 'Correct the value.' } = TYPES[issue.expected] ?? {};
-      const suggestion = value === null ? 'Give it a value, or remove the line.' : advice;
+      const suggestion = value === null ? 'Give it a value, after a colon and a space.' : advice;
       return { message: `expected ${name}, but found ${described(value)}`, suggestion };
     }
     case 'invalid_value':

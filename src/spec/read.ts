@@ -1,7 +1,7 @@
 import { isMap, isSeq, type Node } from 'yaml';
 import { type Cluster, clusterSchema } from './schema.ts';
 import { offsetOf, onlyDocument } from './syntax.ts';
-import { refuseFalseSpaces, type SourceText, sourceTextOf } from './text.ts';
+import { refusePastedText, type SourceText, sourceTextOf } from './text.ts';
 import { Tree } from './tree.ts';
 import { validateRead } from './validate.ts';
 
@@ -27,8 +27,8 @@ export function parseSpec(source: string | Uint8Array, fileName?: string): Clust
   try {
     return clusterIn(text);
   } catch (error) {
-    // Only now: inside a script of a valid spec, they are text like any other.
-    refuseFalseSpaces(text);
+    // Only now: inside a script of a valid spec, these are text like any other.
+    refusePastedText(text);
     throw error;
   }
 }

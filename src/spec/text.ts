@@ -57,12 +57,22 @@ function refuseControlCharacters(source: SourceText): void {
   throw source.errorAt({ offset: match.index, message, suggestion: `Remove it. ${SAVE_AS_UTF8}` });
 }
 
-/** Text copied from a web page is often indented with these, and then fails in ways that make no sense. */
-export function refuseFalseSpaces(source: SourceText): void {
-  const match = /^( *)([\u00A0\u2000-\u200B\u202F\u3000])/m.exec(source.text);
-  if (!match?.[2]) return;
-  const message = `this line is indented with ${codeOf(match[2])}, which only looks like a space`;
-  throw source.errorAt({ offset: match.index + match[0].length - 1, message, suggestion: 'Indent with plain spaces.' });
+/** What comes along when a spec is copied from a page. Each pattern ends at the character to point at. */
+const PASTED: (Complaint & { pattern: RegExp })[] = [
+  {
+    pattern: /^(?: *| *-| *(?:- )?[\w./-]+: *)[\u00A0\u2000-\u200B\u202F\u3000]/m,
+    message: 'this only looks like a space: it is a no-break space (U+00A0) or the like',
+    suggestion: 'Type plain spaces instead.',
+  },
+  { pattern: /^`(?=``)/m, message: 'this is a Markdown code fence', suggestion: 'Remove the lines with ```.' },
+  { pattern: /^\/(?=[/*])/m, message: 'YAML and JSON have no such comments', suggestion: 'Start comments with #.' },
+];
+
+export function refusePastedText(source: SourceText): void {
+  for (const { pattern, ...complaint } of PASTED) {
+    const match = pattern.exec(source.text);
+    if (match) throw source.errorAt({ offset: match.index + match[0].length - 1, ...complaint });
+  }
 }
 
 export function sourceTextOf(source: string | Uint8Array, file: string | undefined): SourceText {

@@ -74,7 +74,9 @@ export class Tree {
   #mapping(node: YAMLMap, schema: Schema | undefined, path: Path): Record<string, unknown> {
     const fields = [...this.#entries(node, path)].map(([name, { key, value }]) => {
       this.#remember([...path, name], key, value);
-      const read = value && this.read(value, childOf(schema, name), [...path, name]);
+      // `{a:1}` is one key with no colon after it, which must not pass for an empty value.
+      if (!value) return [name, null];
+      const read = this.read(value, childOf(schema, name), [...path, name]);
       return [name, read ?? blankAs(schema, childOf(schema, name))];
     });
     return Object.fromEntries(fields);
