@@ -53,7 +53,7 @@ export async function generateSecrets(cluster: ClusterIdentity, now: Date): Prom
   };
 }
 
-/** Makes a machine's log fit to show. */
+/** Makes a machine's log fit to show, even one that starts in the middle of a key. */
 export function redact(text: string, secrets: Secrets): string {
   const words = [
     ...secrets.bootstrapTokens.map((token) => token.slice(token.indexOf('.') + 1)),
@@ -62,5 +62,6 @@ export function redact(text: string, secrets: Secrets): string {
   return words
     .reduce((rest, word) => rest.replaceAll(word, '[redacted]'), text)
     .replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, '[redacted]')
+    .replace(/^.*\n.*-----END [A-Z ]*PRIVATE KEY-----/gm, '[redacted]')
     .replace(/[A-Za-z0-9+/]{60,}={0,2}/g, (run) => (/^[0-9a-f]+$/.test(run) ? run : '[redacted]'));
 }

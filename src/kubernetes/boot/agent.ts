@@ -44,7 +44,7 @@ spare_disk() {
 
 state_disk() {
   [ -n "$STATE_DISK_DEVICES" ] || return 0
-  local disk dir copy top=/mnt/keelson-state
+  local disk dir copy top=/var/lib/keelson-state
   if ! mountpoint -q $top; then
     disk=$(patiently spare_disk)
     blkid -p "$disk" >/dev/null || mkfs.ext4 -q -L keelson-state "$disk"
@@ -90,15 +90,25 @@ packages() {
   apt-mark hold kubeadm kubelet kubectl
 }
 
+# containerd must use the kubelet's cgroup driver. Both containerd 1 and 2 read version 2.
+containerd_config() {
+  local runc='plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc'
+  if grep -qs '^ *SystemdCgroup *=' "$1"; then
+    sed -i 's/SystemdCgroup *= *false/SystemdCgroup = true/' "$1"
+  else
+    mkdir -p "$(dirname "$1")"
+    [ ! -e "$1" ] || mv "$1" "$1.orig"
+    printf '%s\n' 'version = 2' "[$runc]" 'runtime_type = "io.containerd.runc.v2"' \
+      "[$runc.options]" 'SystemdCgroup = true' >"$1"
+  fi
+}
+
 runtime() {
   swapoff -a 2>/dev/null || true
   [ ! -e /etc/fstab ] || sed -i '/^[^#].*\sswap\s/s/^/#/' /etc/fstab
   modprobe -a overlay br_netfilter
   sysctl -q -p /etc/sysctl.d/90-keelson.conf
-  if ! grep -qs 'SystemdCgroup = true' /etc/containerd/config.toml; then
-    mkdir -p /etc/containerd
-    containerd config default | sed 's/SystemdCgroup = false/SystemdCgroup = true/' >/etc/containerd/config.toml
-  fi
+  containerd_config /etc/containerd/config.toml
   systemctl enable -q containerd kubelet
   systemctl restart containerd
 }

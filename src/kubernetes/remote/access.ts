@@ -11,7 +11,10 @@ import { dial, openSsh, type SshConnection } from './ssh.ts';
 
 const SSH_PORT = 22;
 /** How long `auto` tries a machine directly. One with a public address is likely to answer once it has booted. */
-const DIRECT_TRIAL_MS = { private: 4 * SECONDS, public: 90 * SECONDS };
+const DIRECT_TRIAL_MS = { private: 10 * SECONDS, public: 90 * SECONDS };
+
+const hasNoRoute = ({ cause }: Error): boolean =>
+  cause instanceof Error && 'code' in cause && cause.code === 'ENETUNREACH';
 
 export class Access {
   readonly #run: KubernetesRun;
@@ -60,7 +63,7 @@ export class Access {
         return true;
       } catch (error) {
         if (!isUnreachable(error)) throw error;
-        if (runtime.clock.now() >= deadline) return false;
+        if (hasNoRoute(error) || runtime.clock.now() >= deadline) return false;
       }
       await sleep(runtime, SECONDS);
     }
