@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { addRemovalFlags, addWriteFlags, type RemovalFlags, removalOptions, type WriteFlags } from '../options.ts';
+import { DESTROYING, runReviewed } from '../review.ts';
+import type { Session } from '../session.ts';
+import { addTargetFlags, type TargetFlags, targetOf } from '../target.ts';
+
+export function addDestroy(program: Command, session: Session): void {
+  addRemovalFlags(addWriteFlags(addTargetFlags(program.command('destroy'))))
+    .description('remove a cluster and all that it made in the cloud')
+    .action(async (flags: TargetFlags & WriteFlags & RemovalFlags) => {
+      const target = await targetOf(session, flags);
+      const { destroy } = await import('../../cluster/destroy.ts');
+      await runReviewed(session, flags, DESTROYING, (options) =>
+        destroy(target, { ...options, ...removalOptions(flags) }),
+      );
+    });
+}

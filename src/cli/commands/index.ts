@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import type { Session } from '../session.ts';
+import { addApply } from './apply.ts';
+import { addDestroy } from './destroy.ts';
+import { addGet } from './get.ts';
+import { addInit } from './init.ts';
+import { addKubeconfig } from './kubeconfig.ts';
+import { addList } from './list.ts';
+import { addPlan } from './plan.ts';
+import { addStatus } from './status.ts';
+import { addValidate } from './validate.ts';
+
+/** In the order of the help. Each imports its use case only when it runs, so that no SDK loads before. */
+export const COMMANDS: readonly ((program: Command, session: Session) => void)[] = [
+  addInit,
+  addValidate,
+  addPlan,
+  addApply,
+  addStatus,
+  addList,
+  addGet,
+  addKubeconfig,
+  addDestroy,
+];

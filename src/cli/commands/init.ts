@@ -1,0 +1,136 @@
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { type Command, InvalidArgumentError } from 'commander';
+import { asKeelsonError, KeelsonError, messageOf } from '../../base/errors.ts';
+import { CLOUD_NAMES, CLOUDS, cloudNamed, cloudSpecAt } from '../../spec/clouds/index.ts';
+import { SUGGESTED_KUBERNETES } from '../../spec/fields.ts';
+import { SpecError } from '../../spec/problems.ts';
+import { validateSpec } from '../../spec/validate.ts';
+import { nonEmpty, repeated } from '../options.ts';
+import type { Session } from '../session.ts';
+import { type Starter, starterDocument, starterText } from '../starter.ts';
+import { addLocationFlags, DEFAULT_FILE, STANDARD_STREAM, type TargetFlags } from '../target.ts';
+import { printable } from '../text.ts';
+
+interface Flags extends TargetFlags {
+  file: string;
+  kubernetesVersion: string;
+  controlPlanes: number;
+  workers: number;
+  machineType?: string;
+  allow?: string[];
+  yes?: boolean;
+  force?: boolean;
+}
+
+const DEFAULT_NAME = 'my-cluster';
+const [DEFAULT_CLOUD = ''] = CLOUD_NAMES;
+
+function wholeNumber(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Write a whole number.');
+}
+
+/** Throws what `validate` would say of the file. */
+function starterOf(flags: Flags): Starter {
+  const cloud = cloudNamed(flags.cloud ?? DEFAULT_CLOUD);
+  const proposed = CLOUDS[cloud].starter;
+  const place = { region: flags.region ?? proposed.region, project: flags.project };
+  cloudSpecAt({ cloud, ...place });
+  const starter = {
+    name: flags.name ?? DEFAULT_NAME,
+    cloud: { [cloud]: CLOUDS[cloud].blockAt(place) },
+    version: flags.kubernetesVersion,
+    allowedCidrs: flags.allow,
+    controlPlane: { count: flags.controlPlanes, machineType: flags.machineType ?? proposed.controlPlaneType },
+    workers: { count: flags.workers, machineType: flags.machineType ?? proposed.workerType },
+  };
+  validateSpec(starterDocument(starter));
+  return starter;
+}
+
+/** Asks until `accept` does not throw. */
+async function askFor<T>(session: Session, question: string, accept: (answer: string) => T): Promise<T> {
+  for (;;) {
+    const answer = await session.ask(`${question}: `);
+    if (answer === undefined) throw new KeelsonError('declined', 'No answer', 'Nothing was written.');
+    try {
+      return accept(answer);
+    } catch (thrown) {
+      const error = asKeelsonError(thrown);
+      const message = error instanceof SpecError ? error.problems[0]?.message : error.message;
+      session.progress.note(`${message}. ${error.hint}`);
+    }
+  }
+}
+
+/** Asks for what the flags leave open; the cloud and project come first, since no spec is whole without them. */
+async function interview(session: Session, given: Flags): Promise<Flags> {
+  const cloud = given.cloud
+    ? cloudNamed(given.cloud)
+    : await askFor(session, `Cloud (${CLOUD_NAMES.join(', ')}) [${DEFAULT_CLOUD}]`, (answer) =>
+        cloudNamed(answer || DEFAULT_CLOUD),
+      );
+  const { project, starter } = CLOUDS[cloud];
+  let flags: Flags = { ...given, cloud };
+  if (project === 'required' && !flags.project) {
+    flags.project = await askFor(session, 'Project', (answer) => {
+      cloudSpecAt({ cloud, region: starter.region, project: answer });
+      return answer;
+    });
+  }
+  // A bad flag must end the command: no answer could repair it.
+  starterOf(flags);
+  const complete = async (question: string, change: (answer: string) => Partial<Flags>): Promise<void> => {
+    flags = await askFor(session, question, (answer) => {
+      const next = answer ? { ...flags, ...change(answer) } : flags;
+      starterOf(next);
+      return next;
+    });
+  };
+  if (!flags.region) await complete(`Region [${starter.region}]`, (region) => ({ region }));
+  if (!flags.name) await complete(`Cluster name [${DEFAULT_NAME}]`, (name) => ({ name }));
+  if (!flags.allow) {
+    await complete('Ranges that may reach the API, such as 203.0.113.0/24 [anywhere]', (answer) => ({
+      allow: answer === 'anywhere' ? undefined : answer.split(/[\s,]+/).filter(Boolean),
+    }));
+  }
+  return flags;
+}
+
+async function init(session: Session, given: Flags): Promise<void> {
+  const { file, force } = given;
+  if (file !== STANDARD_STREAM && !force && existsSync(file)) {
+    throw new KeelsonError(
+      'usage',
+      `${file} exists already`,
+      'Name another file with -f, or overwrite it with --force.',
+    );
+  }
+  const complete = given.yes || (given.name && given.cloud && given.region);
+  const starter = starterOf(session.canAsk && !complete ? await interview(session, given) : given);
+  const text = starterText(starter);
+  if (file === STANDARD_STREAM) return session.result(starterDocument(starter), () => text.trimEnd());
+  await writeFile(file, text, { flag: force ? 'w' : 'wx' }).catch((error: unknown) => {
+    throw new KeelsonError('usage', `Cannot write ${file}: ${messageOf(error)}`, 'Name another file with -f.');
+  });
+  const next = file === DEFAULT_FILE ? 'keelson plan' : `keelson plan -f ${file}`;
+  session.result({ file, cluster: starter.name }, () => printable(`Wrote ${file}. Look it over, then run "${next}".`));
+}
+
+export function addInit(program: Command, session: Session): void {
+  const command = program
+    .command('init')
+    .description('write a commented spec, from flags or prompts')
+    .option('-f, --file <file>', 'where to write it; - for standard output', nonEmpty, DEFAULT_FILE)
+    .option('--name <name>', `the cluster's name (default: ${DEFAULT_NAME})`, nonEmpty);
+  addLocationFlags(command)
+    .option('--kubernetes-version <version>', 'the release, with its patch', nonEmpty, SUGGESTED_KUBERNETES)
+    .option('--control-planes <count>', 'how many control plane machines', wholeNumber, 3)
+    .option('--workers <count>', 'how many workers', wholeNumber, 3)
+    .option('--machine-type <type>', 'the size of every machine', nonEmpty)
+    .option('--allow <cidr>', 'a range that may reach the API; may be repeated', repeated)
+    .option('-y, --yes', 'do not ask: take the defaults')
+    .option('--force', 'overwrite the file')
+    .action((flags: Flags) => init(session, flags));
+}

@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import { parse } from 'yaml';
+import { duration, nonEmpty, repeated } from '../options.ts';
+import type { Session } from '../session.ts';
+import { addTargetFlags, type TargetFlags, targetOf } from '../target.ts';
+import { printable } from '../text.ts';
+
+interface Flags extends TargetFlags {
+  ttl?: number;
+  user?: string;
+  group?: string[];
+  merge?: boolean;
+}
+
+export function addKubeconfig(program: Command, session: Session): void {
+  addTargetFlags(program.command('kubeconfig'))
+    .description('print a kubeconfig with a short-lived client certificate')
+    .option('--ttl <duration>', 'how long the certificate lasts (default: 24h)', duration())
+    .option('--user <user>', 'whom it names (default: your name in the cloud)', nonEmpty)
+    .option('--group <group>', 'its group; may be repeated (default: one bound to cluster-admin)', repeated)
+    .option('--merge', 'add it to $KUBECONFIG or ~/.kube/config as the current context')
+    .action(async (flags: Flags) => {
+      const target = await targetOf(session, flags);
+      const { kubeconfig } = await import('../../cluster/kubeconfig.ts');
+      const wanted = { ttlMs: flags.ttl, user: flags.user, groups: flags.group };
+      const text = await session.run((options) => kubeconfig(target, { ...options, ...wanted }));
+      if (!flags.merge) return session.result(parse(text), () => text.trimEnd());
+      const { mergeKubeconfig } = await import('../kubeconfig-file.ts');
+      const merged = await mergeKubeconfig(text);
+      session.result(merged, () => printable(`Merged into ${merged.file}; the current context is ${merged.context}.`));
+    });
+}

@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import type { ClusterSummary } from '../../cluster/types.ts';
+import { nonEmpty } from '../options.ts';
+import type { Session } from '../session.ts';
+import { addLocationFlags, fileOption, locationOf, namesAPlace, readSpec, type TargetFlags } from '../target.ts';
+import { table } from '../text.ts';
+
+function listText(clusters: ClusterSummary[]): string {
+  if (clusters.length === 0) return 'No clusters here.';
+  const rows = clusters.map(({ name, id, cloud, region }) => [name, id, cloud, region]);
+  return table([['NAME', 'ID', 'CLOUD', 'REGION'], ...rows]).join('\n');
+}
+
+export function addList(program: Command, session: Session): void {
+  addLocationFlags(program.command('list').addOption(fileOption().conflicts(['cloud', 'region', 'project'])))
+    .description("list the clusters in a region: the spec's, or the one that flags name")
+    .option('--name <name>', 'only clusters of this name', nonEmpty)
+    .action(async ({ name, ...flags }: TargetFlags) => {
+      const where = namesAPlace(flags) ? locationOf(flags) : await readSpec(session, flags.file);
+      const { list } = await import('../../cluster/list.ts');
+      const all = await session.run((options) => list(where, options));
+      const clusters = all.filter((cluster) => !name || cluster.name === name);
+      session.result(clusters, () => listText(clusters));
+    });
+}

@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import { KeelsonError } from '../../base/errors.ts';
+import type { Plan, PlanOptions } from '../../cluster/types.ts';
+import { EXIT } from '../failure.ts';
+import { addRemovalFlags, onlyOption, type RemovalFlags, removalOptions } from '../options.ts';
+import { APPLYING, DESTROYING, showPlan } from '../review.ts';
+import type { Session } from '../session.ts';
+import { addTargetFlags, type TargetFlags, targetOf, wantedSpec } from '../target.ts';
+
+interface Flags extends TargetFlags, RemovalFlags, Pick<PlanOptions, 'only'> {
+  destroy?: boolean;
+  detailedExitcode?: boolean;
+}
+
+async function planOfApply(session: Session, flags: Flags): Promise<Plan> {
+  if (Object.values(removalOptions(flags)).some(Boolean)) {
+    const message = '--delete-volumes, --keep-volumes and --id only go with --destroy';
+    throw new KeelsonError('usage', message, 'Add --destroy, or leave them out.');
+  }
+  const cluster = await wantedSpec(session, flags);
+  const { plan } = await import('../../cluster/plan.ts');
+  return session.run((options) => plan(cluster, { ...options, only: flags.only }));
+}
+
+async function planOfDestroy(session: Session, flags: Flags): Promise<Plan> {
+  const target = await targetOf(session, flags);
+  const { planDestroy } = await import('../../cluster/destroy.ts');
+  return session.run((options) => planDestroy(target, { ...options, ...removalOptions(flags) }));
+}
+
+export function addPlan(program: Command, session: Session): void {
+  const command = addTargetFlags(program.command('plan'))
+    .description('show what apply would change; writes nothing')
+    .option('--detailed-exitcode', 'exit with 2 if there are changes')
+    .addOption(onlyOption().conflicts('destroy'))
+    .option('--destroy', 'show what destroy would remove');
+  addRemovalFlags(command).action(async (flags: Flags) => {
+    const plan = await (flags.destroy ? planOfDestroy : planOfApply)(session, flags);
+    if (flags.detailedExitcode && plan.changes.length > 0) session.exitCode = EXIT.pending;
+    showPlan(session, plan, flags.destroy ? DESTROYING : APPLYING);
+  });
+}

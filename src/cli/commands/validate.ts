@@ -1,0 +1,16 @@
+import type { Command } from 'commander';
+import { specWarnings } from '../../spec/validate.ts';
+import type { Session } from '../session.ts';
+import { fileOption, readSpec } from '../target.ts';
+
+export function addValidate(program: Command, session: Session): void {
+  program
+    .command('validate')
+    .description('check a spec offline; --json prints it with defaults filled in')
+    .addOption(fileOption())
+    .action(async ({ file }: { file?: string }) => {
+      const cluster = await readSpec(session, file);
+      for (const warning of specWarnings(cluster)) session.progress.warn(warning);
+      session.result(cluster, () => `The spec of ${cluster.metadata.name} is valid.`);
+    });
+}

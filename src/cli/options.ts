@@ -1,0 +1,73 @@
+// Flags that several commands share.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { DestroyOptions } from '../cluster/types.ts';
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+/** Node's timers fire at once when set for more than about 24.8 days. */
+const LONGEST_WAIT_MS = 24 * 86_400_000;
+
+function milliseconds(text: string): number {
+  if (text === '0') return 0;
+  const parts = [...text.matchAll(PART)];
+  const total = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
+  if (text !== '' && text.replace(PART, '') === '' && Number.isSafeInteger(Math.ceil(total))) return Math.ceil(total);
+  throw new InvalidArgumentError('Write a number with its unit, such as 90s, 30m, 1h30m or 7d.');
+}
+
+/** Parses a duration into milliseconds. */
+export function duration({ zero = false, longestMs = Infinity } = {}): (text: string) => number {
+  return (text) => {
+    const ms = milliseconds(text);
+    if (ms === 0 && !zero) throw new InvalidArgumentError('It must be more than zero.');
+    if (ms > longestMs) throw new InvalidArgumentError(`It can be ${longestMs / 86_400_000}d at most.`);
+    return ms;
+  };
+}
+
+/** An empty value usually comes from an unset shell variable, and must not pass for an absent flag. */
+export function nonEmpty(text: string): string {
+  if (text.trim() === '') throw new InvalidArgumentError('It cannot be empty.');
+  return text;
+}
+
+export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, nonEmpty(text)];
+
+export interface WriteFlags {
+  yes?: boolean;
+  timeout?: number;
+  lockTimeout?: number;
+}
+
+export function addWriteFlags(command: Command): Command {
+  const limit = { longestMs: LONGEST_WAIT_MS };
+  return command
+    .option('-y, --yes', 'do not ask')
+    .option('--timeout <duration>', 'give up after this long, such as 45m', duration(limit))
+    .option('--lock-timeout <duration>', 'wait this long for another run to end', duration({ ...limit, zero: true }));
+}
+
+export const onlyOption = (): Option =>
+  new Option('--only <part>', 'cover every cloud resource, but dial no machine').choices(['infrastructure']);
+
+export interface RemovalFlags {
+  deleteVolumes?: boolean;
+  keepVolumes?: boolean;
+  id?: string;
+}
+
+export function addRemovalFlags(command: Command): Command {
+  return command
+    .addOption(new Option('--delete-volumes', "also delete persistent volumes' disks").conflicts('keepVolumes'))
+    .option('--keep-volumes', "leave persistent volumes' disks in the account")
+    .option('--id <id>', 'which of several clusters of this name, as "keelson list" shows', nonEmpty);
+}
+
+export function removalOptions({
+  deleteVolumes,
+  keepVolumes,
+  id,
+}: RemovalFlags): Pick<DestroyOptions, 'volumes' | 'id'> {
+  if (deleteVolumes) return { volumes: 'delete', id };
+  return { volumes: keepVolumes ? 'keep' : undefined, id };
+}

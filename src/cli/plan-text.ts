@@ -1,0 +1,104 @@
+// A plan for people. Nothing is left out: long values are laid out, never cut.
+import type { Action } from '../base/events.ts';
+import { stableJson } from '../base/hash.ts';
+import type { Plan } from '../cluster/types.ts';
+import { type Change, compareSets, type FieldChange } from '../engine/resource.ts';
+import { count, type Paint, printable, type Style } from './text.ts';
+
+const LOOKS: Record<Action, { sign: string; style: Style; done: string }> = {
+  create: { sign: '+', style: 'green', done: 'created' },
+  update: { sign: '~', style: 'yellow', done: 'updated' },
+  replace: { sign: '±', style: 'red', done: 'replaced' },
+  delete: { sign: '-', style: 'red', done: 'deleted' },
+};
+const WIDTH = 100;
+const INDENT = '      ';
+
+const isAbsent = (value: unknown): boolean => value === null || value === undefined;
+const isNested = (value: unknown): value is object => typeof value === 'object' && value !== null;
+
+function shown(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(shown).join(', ')}]`;
+  if (isNested(value)) return `{${entryLines(value).join(', ')}}`;
+  return typeof value === 'string' && /^\S(.*\S)?$/s.test(value) ? printable(value) : printable(stableJson(value));
+}
+
+function entryLines(value: object): string[] {
+  if (Array.isArray(value)) return value.map(shown);
+  return Object.entries(value).map(([key, item]) => `${printable(key)}: ${shown(item)}`);
+}
+
+function valueLines(label: string, value: unknown): string[] {
+  const line = `${label}: ${shown(value)}`;
+  if (line.length <= WIDTH || !isNested(value)) return [line];
+  return [`${label}:`, ...entryLines(value).map((entry) => `    ${entry}`)];
+}
+
+/** Of two long lists or maps, only the members that come and go. */
+function memberLines(label: string, from: object, to: object): string[] | undefined {
+  const { add, remove } = compareSets(entryLines(from), entryLines(to), String);
+  if (add.length + remove.length === 0) return undefined;
+  return [`${label}:`, ...remove.map((member) => `  - ${member}`), ...add.map((member) => `  + ${member}`)];
+}
+
+function fieldLines(action: Action, { path, from, to }: FieldChange): string[] {
+  const label = printable(path);
+  if (isAbsent(from)) return valueLines(action === 'create' ? label : `+ ${label}`, to);
+  if (isAbsent(to)) return valueLines(action === 'delete' ? label : `- ${label}`, from);
+  const line = `${label}: ${shown(from)} → ${shown(to)}`;
+  if (line.length <= WIDTH) return [line];
+  const members = isNested(from) && isNested(to) ? memberLines(label, from, to) : undefined;
+  return members ?? [`${label}:`, `  - ${shown(from)}`, `  + ${shown(to)}`];
+}
+
+const subjectOf = ({ kind, name }: Change): string => printable(`${kind} ${name}`);
+
+function changeLines(change: Change, paint: Paint): string[] {
+  const { action, disruptive } = change;
+  const verb = `${LOOKS[action].sign} ${action}`;
+  const heading = `  ${paint(LOOKS[action].style, verb)} ${subjectOf(change)}${disruptive ? paint('red', ' (disruptive)') : ''}`;
+  const fields = change.fields.flatMap((field) => fieldLines(action, field));
+  const inline = fields.join(', ');
+  const fits = fields.length === change.fields.length && `  ${verb} ${subjectOf(change)}  ${inline}`.length <= WIDTH;
+  if (inline && fits && (action === 'create' || action === 'delete')) return [`${heading}  ${paint('dim', inline)}`];
+  return [heading, ...fields.map((line) => INDENT + line)];
+}
+
+function tally({ changes }: Plan, label: (action: Action) => string): string {
+  const amounts = (Object.keys(LOOKS) as Action[]).map((action) => ({
+    action,
+    amount: changes.filter((change) => change.action === action).length,
+  }));
+  return amounts.flatMap(({ action, amount }) => (amount > 0 ? `${amount} ${label(action)}` : [])).join(', ');
+}
+
+/** Such as "3 created, 1 deleted". */
+export const doneTally = (plan: Plan): string => tally(plan, (action) => LOOKS[action].done);
+
+function summaryLines(plan: Plan, paint: Paint): string[] {
+  const disruptive = plan.changes.filter((change) => change.disruptive).length;
+  return [
+    paint('bold', `Plan: ${tally(plan, (action) => `to ${action}`)}.`),
+    ...(disruptive > 0
+      ? [paint('red', `Running machines are removed or replaced by ${count(disruptive, 'change')}.`)]
+      : []),
+    `Digest: ${printable(plan.digest)}`,
+  ];
+}
+
+/** The summary comes last, where the eye lands after a long plan. */
+export function planText(plan: Plan, paint: Paint, whenEmpty: string): string {
+  const { changes, unchecked, warnings } = plan;
+  const sections = [
+    changes.length > 0
+      ? [`Changes to ${printable(plan.cluster)}:`, ...changes.flatMap((change) => changeLines(change, paint))]
+      : [],
+    unchecked.length > 0 ? ['Not checked:', ...unchecked.map((item) => `  ${printable(item)}`)] : [],
+    warnings.map((warning) => `${paint('yellow', 'Warning:')} ${printable(warning)}`),
+    changes.length > 0 ? summaryLines(plan, paint) : [whenEmpty],
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}

@@ -1,0 +1,72 @@
+// Showing plans, and getting consent to them.
+import { KeelsonError } from '../base/errors.ts';
+import type { Plan, WriteOptions } from '../cluster/types.ts';
+import type { WriteFlags } from './options.ts';
+import { doneTally, planText } from './plan-text.ts';
+import type { Session } from './session.ts';
+import { paintFor, printable } from './text.ts';
+
+export interface Wording {
+  /** For a plan with no changes. */
+  nothing(cluster: string): string;
+  question(cluster: string): string;
+  agrees(answer: string, cluster: string): boolean;
+  done: string;
+}
+
+export const APPLYING: Wording = {
+  nothing: (cluster) => `No changes to ${cluster}.`,
+  question: (cluster) => `Apply these changes to ${cluster}? [y/N] `,
+  agrees: (answer) => /^y(es)?$/i.test(answer),
+  done: 'Applied',
+};
+
+export const DESTROYING: Wording = {
+  nothing: (cluster) => `Nothing to destroy: there is no cluster ${cluster} here.`,
+  question: (cluster) => `This cannot be undone. Type the cluster's name (${cluster}) to destroy it: `,
+  agrees: (answer, cluster) => answer === cluster,
+  done: 'Destroyed',
+};
+
+function textOf(session: Session, plan: Plan, wording: Wording): string {
+  const warnings = plan.warnings.filter((warning) => session.progress.isNewWarning(warning));
+  return planText({ ...plan, warnings }, session.paint, wording.nothing(printable(plan.cluster)));
+}
+
+export function showPlan(session: Session, plan: Plan, wording: Wording): void {
+  session.result(plan, () => textOf(session, plan, wording));
+}
+
+async function consents(session: Session, plan: Plan, wording: Wording): Promise<boolean> {
+  if (!session.canAsk) {
+    const hint = 'Nothing was written. Run it again with --yes, or from a terminal.';
+    throw new KeelsonError('usage', 'These changes need consent, and there is no terminal to ask at', hint);
+  }
+  session.progress.stop();
+  // Whoever answers must see the plan, wherever standard output goes.
+  if (session.json || !process.stdout.isTTY) session.progress.line(planText(plan, paintFor(process.stderr), ''));
+  const answer = await session.ask(wording.question(printable(plan.cluster)));
+  session.progress.start();
+  return wording.agrees(answer ?? '', plan.cluster);
+}
+
+/** Runs a use case that writes: shows its plan, asks unless told not to, and reports what was done. */
+export async function runReviewed(
+  session: Session,
+  flags: WriteFlags,
+  wording: Wording,
+  work: (options: WriteOptions) => Promise<Plan>,
+): Promise<void> {
+  let shown = false;
+  const confirm = async (plan: Plan): Promise<boolean> => {
+    if (shown) session.progress.note('The cloud changed in the meantime, and so has the plan.');
+    shown = true;
+    if (!session.json) session.print(`${textOf(session, plan, wording)}\n`);
+    return flags.yes ?? consents(session, plan, wording);
+  };
+  const limits = { timeoutMs: flags.timeout, lockTimeoutMs: flags.lockTimeout };
+  const plan = await session.run((options) => work({ ...options, ...limits, confirm }));
+  if (plan.changes.length === 0) return showPlan(session, plan, wording);
+  for (const warning of plan.warnings) session.progress.warn(warning);
+  session.result(plan, () => session.paint('bold', `${wording.done} ${printable(plan.cluster)}: ${doneTally(plan)}.`));
+}

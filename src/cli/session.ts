@@ -1,0 +1,82 @@
+import { createInterface } from 'node:readline';
+import { asKeelsonError } from '../base/errors.ts';
+import { throwIfStopped } from '../base/runtime.ts';
+import type { RunOptions } from '../cluster/types.ts';
+import { EXIT, exitCodeOf, failureDocument, failureText } from './failure.ts';
+import { Progress } from './progress.ts';
+import { jsonText, type Paint, paintFor } from './text.ts';
+
+/** One command's dealings with the person or program that ran it. */
+export class Session {
+  readonly json: boolean;
+  readonly signal: AbortSignal;
+  readonly progress: Progress;
+  /** Styles for standard output. */
+  readonly paint: Paint = paintFor(process.stdout);
+  exitCode: number = EXIT.done;
+  readonly #verbose: boolean;
+
+  /** Reads its two flags by itself, since they also govern errors in the rest of the arguments. */
+  constructor(args: readonly string[], signal: AbortSignal) {
+    const ours = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+    this.json = ours.includes('--json');
+    this.#verbose = ours.includes('--verbose');
+    this.signal = signal;
+    this.progress = new Progress(process.stderr, this.#verbose);
+  }
+
+  get canAsk(): boolean {
+    return Boolean(process.stdin.isTTY && process.stderr.isTTY) && !process.stdin.readableEnded;
+  }
+
+  /** Calls the library, showing its progress. */
+  async run<T>(work: (options: RunOptions) => Promise<T>): Promise<T> {
+    this.progress.start();
+    try {
+      return await work({ signal: this.signal, onEvent: (event) => this.progress.show(event) });
+    } finally {
+      this.progress.stop();
+    }
+  }
+
+  /** Text for people on standard output, which `--json` keeps for its one document. */
+  print(text: string): void {
+    if (!this.json) this.#write(text);
+  }
+
+  result(document: unknown, text: () => string): void {
+    this.#write(this.json ? jsonText(document) : text());
+  }
+
+  fail(thrown: unknown): void {
+    const error = asKeelsonError(thrown);
+    this.progress.stop();
+    this.exitCode = exitCodeOf(error);
+    if (this.json) this.#write(jsonText(failureDocument(error)));
+    this.progress.line(failureText(error, paintFor(process.stderr)));
+    if (this.#verbose && error.code === 'internal' && error.cause instanceof Error) {
+      this.progress.note(error.cause.stack ?? '');
+    }
+  }
+
+  /** One line from the terminal; undefined at the end of input. */
+  async ask(question: string): Promise<string | undefined> {
+    throwIfStopped(this.signal);
+    if (process.stdin.readableEnded) return undefined;
+    process.stderr.write(question);
+    // The terminal keeps its own line editing, so Ctrl-C stays a signal.
+    const lines = createInterface({ input: process.stdin, terminal: false, signal: this.signal });
+    const answer = await new Promise<string | undefined>((resolve) =>
+      lines.once('line', resolve).once('close', resolve),
+    );
+    lines.close();
+    throwIfStopped(this.signal);
+    if (answer === undefined) process.stderr.write('\n');
+    return answer?.trim();
+  }
+
+  #write(text: string): void {
+    this.progress.clear();
+    process.stdout.write(`${text}\n`);
+  }
+}

@@ -1,0 +1,72 @@
+// The commented spec that `init` writes.
+import { yamlText } from './text.ts';
+
+export interface Starter {
+  name: string;
+  cloud: Record<string, unknown>;
+  version: string;
+  allowedCidrs: string[] | undefined;
+  controlPlane: { count: number; machineType: string };
+  workers: { count: number; machineType: string };
+}
+
+export function starterDocument({ name, cloud, version, allowedCidrs, controlPlane, workers }: Starter): object {
+  return {
+    apiVersion: 'keelson.dev/v1',
+    kind: 'Cluster',
+    metadata: { name },
+    spec: {
+      cloud,
+      kubernetes: { version },
+      api: { allowedCidrs },
+      controlPlane,
+      workers: [{ name: 'general', ...workers }],
+    },
+  };
+}
+
+const nested = (value: unknown): string => yamlText(value).replace(/^/gm, '    ');
+
+export function starterText({ name, cloud, version, allowedCidrs, controlPlane, workers }: Starter): string {
+  const api = allowedCidrs ? `api:\n${nested({ allowedCidrs })}` : '# api:\n  #   allowedCidrs: [203.0.113.0/24]';
+  return `# A Keelson cluster. "keelson validate --json" shows it with every default filled in.
+apiVersion: keelson.dev/v1
+kind: Cluster
+metadata:
+  name: ${yamlText(name)}
+spec:
+  # Fixed after creation. Credentials come from the cloud's usual places, never from this file.
+  cloud:
+${nested(cloud)}
+
+  kubernetes:
+    version: ${yamlText(version)}
+
+  # Who may reach the Kubernetes API, and SSH while Keelson sets machines up. Without it, anyone.
+  ${api}
+
+  # These ranges are fixed after creation: keep them clear of networks that you will connect to.
+  # network:
+  #   cidr: 10.0.0.0/16
+  #   podCidrs: [10.112.0.0/12]
+  #   serviceCidrs: [10.96.0.0/16]
+  #   nat: per-zone # "single" costs less, but fails with its zone
+
+  # An odd number. Three survive the loss of a zone; one is enough for a trial.
+  controlPlane:
+${nested(controlPlane)}
+
+  workers:
+    - name: general
+      count: ${workers.count}
+      machineType: ${yamlText(workers.machineType)}
+      # capacity: spot
+      # labels: {workload: general}
+
+  # Put on every resource that takes tags.
+  # tags: {team: platform}
+
+  # Makes "keelson destroy" refuse.
+  # deletionProtection: true
+`;
+}

@@ -1,0 +1,107 @@
+// Which cluster a command is about: the one in a spec file, or the one that flags name.
+import { createReadStream } from 'node:fs';
+import { addAbortSignal, type Readable } from 'node:stream';
+import { type Command, Option } from 'commander';
+import { KeelsonError, messageOf } from '../base/errors.ts';
+import { throwIfStopped } from '../base/runtime.ts';
+import type { Location, Target } from '../cluster/types.ts';
+import { CLOUD_NAMES, cloudNamed, cloudSpecAt } from '../spec/clouds/index.ts';
+import { parseSpec } from '../spec/read.ts';
+import type { Cluster } from '../spec/schema.ts';
+import { MAX_SPEC_BYTES } from '../spec/text.ts';
+import { nonEmpty } from './options.ts';
+import type { Session } from './session.ts';
+
+export const DEFAULT_FILE = 'cluster.yaml';
+export const STANDARD_STREAM = '-';
+
+export interface TargetFlags {
+  file?: string;
+  name?: string;
+  cloud?: string;
+  region?: string;
+  project?: string;
+}
+
+export const fileOption = (): Option =>
+  new Option('-f, --file <file>', `the spec; - for standard input (default: ${DEFAULT_FILE})`).argParser(nonEmpty);
+
+export function addLocationFlags(command: Command): Command {
+  return command
+    .option('--cloud <cloud>', `the cloud: ${CLOUD_NAMES.join(', ')}`, nonEmpty)
+    .option('--region <region>', 'the region', nonEmpty)
+    .option('--project <project>', 'the project, on clouds that have them', nonEmpty);
+}
+
+export function addTargetFlags(command: Command): Command {
+  command
+    .addOption(fileOption().conflicts(['name', 'cloud', 'region', 'project']))
+    .option('--name <name>', 'a living cluster, in place of a spec; needs --cloud and --region', nonEmpty);
+  return addLocationFlags(command);
+}
+
+/** Stops just past the limit, so that an endless input is refused like any large one. */
+async function readBounded(stream: Readable): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > MAX_SPEC_BYTES) break;
+  }
+  return Buffer.concat(chunks);
+}
+
+function unreadable(file: string, error: unknown): KeelsonError {
+  const code = error instanceof Error && 'code' in error ? error.code : undefined;
+  if (code === 'ENOENT') {
+    return new KeelsonError(
+      'usage',
+      `There is no file ${file}`,
+      'Name a spec with -f, or write one with "keelson init".',
+    );
+  }
+  const reason = code === 'EISDIR' ? 'it is a folder' : messageOf(error);
+  return new KeelsonError('usage', `Cannot read ${file}: ${reason}`, 'Name a readable spec file with -f.');
+}
+
+export async function readSpec(session: Session, file = DEFAULT_FILE): Promise<Cluster> {
+  const stream = file === STANDARD_STREAM ? process.stdin : createReadStream(file);
+  const bytes = await readBounded(addAbortSignal(session.signal, stream)).catch((error: unknown) => {
+    throwIfStopped(session.signal);
+    throw unreadable(file, error);
+  });
+  return parseSpec(bytes, file === STANDARD_STREAM ? '<stdin>' : file);
+}
+
+export const namesAPlace = ({ name, cloud, region, project }: TargetFlags): boolean =>
+  Boolean(name ?? cloud ?? region ?? project);
+
+function missingFlags(flags: TargetFlags, needed: (keyof TargetFlags)[]): KeelsonError {
+  const list = (names: string[]): string => names.map((name) => `--${name}`).join(', ');
+  const missing = needed.filter((flag) => !flags[flag]);
+  return new KeelsonError('usage', `Missing ${list(missing)}`, `Give all of ${list(needed)}, or a spec with -f.`);
+}
+
+export function locationOf(flags: TargetFlags): Location {
+  const { cloud, region, project } = flags;
+  if (!cloud || !region) throw missingFlags(flags, ['cloud', 'region']);
+  const location = { cloud: cloudNamed(cloud), region, ...(project && { project }) };
+  // Refuses a bad location before any SDK is loaded.
+  cloudSpecAt(location);
+  return location;
+}
+
+export async function targetOf(session: Session, flags: TargetFlags): Promise<Target> {
+  if (!namesAPlace(flags)) return readSpec(session, flags.file);
+  if (!flags.name || !flags.cloud || !flags.region) throw missingFlags(flags, ['name', 'cloud', 'region']);
+  return { ...locationOf(flags), name: flags.name };
+}
+
+/** The file's spec, or the one last applied to the cluster that the flags name. */
+export async function wantedSpec(session: Session, flags: TargetFlags): Promise<Cluster> {
+  if (!namesAPlace(flags)) return readSpec(session, flags.file);
+  const target = await targetOf(session, flags);
+  const { get } = await import('../cluster/get.ts');
+  return session.run((options) => get(target, options));
+}

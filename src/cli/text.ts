@@ -1,0 +1,51 @@
+// Small pieces of text for people.
+import { stringify } from 'yaml';
+
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+const escaped = (character: string): string =>
+  SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Text from a cloud or a user, on one line and unable to move the cursor or reorder what is shown. */
+export const printable = (text: string): string => text.replace(UNPRINTABLE, escaped);
+
+export const jsonText = (value: unknown): string => JSON.stringify(value, null, 2).replace(/[\x7f-\x9f]/g, escaped);
+
+/** Reads the same under YAML 1.1, which kubectl speaks. */
+export function yamlText(value: unknown): string {
+  const text = stringify(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 });
+  // These only occur inside double quotes, where the library leaves them raw.
+  return text.replace(/[\x7f-\x9f]/g, escaped).replace(/\n$/, '');
+}
+
+export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+
+export function elapsed(ms: number): string {
+  const seconds = Math.floor(ms / 1000);
+  return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m${String(seconds % 60).padStart(2, '0')}s`;
+}
+
+/** Aligned columns; an absent value shows as a dash. */
+export function table(rows: readonly (readonly (string | null)[])[]): string[] {
+  const cells = rows.map((row) => row.map((cell) => printable(cell ?? '-')));
+  const widths: number[] = [];
+  for (const row of cells) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+export type Style = keyof typeof STYLES;
+export type Paint = (style: Style, text: string) => string;
+
+export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
+
+export function paintFor(stream: NodeJS.WriteStream): Paint {
+  if (!isTerminal(stream) || process.env.NO_COLOR) return (_style, text) => text;
+  return (style, text) => `\x1b[${STYLES[style]}m${text}\x1b[0m`;
+}

@@ -1,0 +1,64 @@
+import { lstatSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { mergeKubeconfig } from '../../src/cli/kubeconfig-file.ts';
+import { scratchFolder } from './support.ts';
+
+const config = (name: string, token = 'one') => ({
+  apiVersion: 'v1',
+  kind: 'Config',
+  clusters: [{ name, cluster: { server: `https://${name}.example` } }],
+  users: [{ name, user: { token } }],
+  contexts: [{ name, context: { cluster: name, user: name } }],
+  'current-context': name,
+});
+
+function kubeconfigHolding(text: string): string {
+  process.env.KUBECONFIG = join(scratchFolder(), 'config');
+  writeFileSync(process.env.KUBECONFIG, text);
+  return process.env.KUBECONFIG;
+}
+
+test('makes a private ~/.kube/config where there is none', async () => {
+  Object.assign(process.env, { KUBECONFIG: '', HOME: scratchFolder() });
+  const file = join(process.env.HOME, '.kube', 'config');
+  expect(await mergeKubeconfig(stringify(config('shop')))).toEqual({ file, context: 'shop' });
+  expect([parse(readFileSync(file, 'utf8')), statSync(file).mode & 0o777]).toEqual([config('shop'), 0o600]);
+});
+
+test('keeps other clusters, comments and links, and replaces its own entries', async () => {
+  const file = kubeconfigHolding(`# mine\n${stringify(config('other'))}`);
+  symlinkSync(file, `${file}.link`);
+  process.env.KUBECONFIG = [`${file}.absent`, `${file}.link`].join(delimiter);
+  for (const token of ['old', 'new']) await mergeKubeconfig(stringify(config('shop', token)));
+
+  const text = readFileSync(file, 'utf8');
+  expect(text).toContain('# mine');
+  expect(parse(text)).toMatchObject({
+    clusters: [{ name: 'other' }, { name: 'shop' }],
+    users: [...config('other').users, ...config('shop', 'new').users],
+    'current-context': 'shop',
+  });
+  expect(lstatSync(`${file}.link`).isSymbolicLink()).toBe(true);
+  expect(readdirSync(join(file, '..')).sort()).toEqual(['config', 'config.link']);
+});
+
+test.each(['', 'apiVersion: v1\nkind: Config\nclusters: null\nusers: []\n'])(
+  'fills the empty file %j',
+  async (text) => {
+    const file = kubeconfigHolding(text);
+    await mergeKubeconfig(stringify(config('shop')));
+    expect(parse(readFileSync(file, 'utf8'))).toEqual(config('shop'));
+  },
+);
+
+test.each(['token: [hidden', 'hidden', 'users: hidden', 'kind: Secret\ndata: hidden'])(
+  'leaves %j alone, and does not quote it',
+  async (text) => {
+    const file = kubeconfigHolding(text);
+    const refusal = { code: 'usage', message: expect.not.stringContaining('hidden') };
+    await expect(mergeKubeconfig(stringify(config('shop')))).rejects.toMatchObject(refusal);
+    expect(readFileSync(file, 'utf8')).toBe(text);
+  },
+);

@@ -1,0 +1,50 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { defineConfig, type UserConfig } from 'tsdown';
+import { thirdPartyNotices } from './scripts/notices.ts';
+
+const common = {
+  platform: 'node',
+  target: 'node20.19',
+  fixedExtension: false,
+  report: false,
+  checks: { pluginTimings: false },
+} satisfies UserConfig;
+
+/**
+ * Packages under `devDependencies` are bundled, for a fast start; those under `dependencies` are left to npm.
+ * zod is both: the library's types refer to it. Each dynamic import becomes a chunk, so no SDK loads before it is used.
+ */
+const bundled = {
+  ...common,
+  dts: false,
+  deps: { alwaysBundle: [/^zod(\/|$)/], onlyBundle: false },
+  // Only ES modules can be cut down to the parts that are used, and yaml offers its own to browsers only.
+  inputOptions: { resolve: { mainFields: ['module', 'main'] } },
+  alias: { yaml: fileURLToPath(new URL('node_modules/yaml/browser/index.js', import.meta.url)) },
+  // Names stay, for stack traces.
+  minify: { compress: true, mangle: { keepNames: true } },
+  plugins: [thirdPartyNotices()],
+} satisfies UserConfig;
+
+function writeCodeCache(): void {
+  const args = ['scripts/write-code-cache.js', 'validate', '-f', '-'];
+  const input = execFileSync(process.execPath, ['bin/keelson.js', 'init', '--allow', '203.0.113.0/24', '-f', '-']);
+  execFileSync(process.execPath, args, { input });
+}
+
+export default defineConfig([
+  {
+    ...bundled,
+    name: 'cli',
+    entry: 'src/cli/main.ts',
+    outDir: 'dist/cli',
+    // Node 20 has a code cache only for scripts, in which import() does not work.
+    format: 'cjs',
+    checks: { ...common.checks, legacyCjs: false },
+    outputOptions: { dynamicImportInCjs: false, comments: false },
+    hooks: { 'build:done': writeCodeCache },
+  },
+  { ...bundled, name: 'library', entry: 'src/index.ts', outDir: 'dist/library', outputOptions: { comments: false } },
+  { ...common, name: 'types', entry: 'src/index.ts', outDir: 'dist/types', dts: { emitDtsOnly: true } },
+]);
