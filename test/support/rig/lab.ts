@@ -1,5 +1,5 @@
 // labs/node-lab, with a folder and a network of its own.
-import { type ChildProcess, execFile, type SpawnOptions, spawn } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -65,16 +65,16 @@ export class NodeLab {
     return this.#call('net-exec', ...command);
   }
 
-  /** The child is the command itself, so a signal reaches it. */
-  netSpawn(command: string[], options: SpawnOptions): ChildProcess {
-    return spawn(SCRIPT, ['net-exec', ...command], { ...options, env: this.#env(options.env) });
+  /** Put before a command to run it at the gateway. The child is the command itself, so a signal reaches it. */
+  get netPrefix(): string[] {
+    return ['env', ...this.#command('net-exec')];
   }
 
-  #env(more?: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-    return { ...process.env, ...more, NODE_LAB_RUN: join(this.folder, 'run') };
+  #command(...args: string[]): string[] {
+    return [`NODE_LAB_RUN=${join(this.folder, 'run')}`, SCRIPT, ...args];
   }
 
   async #call(...args: string[]): Promise<string> {
-    return (await promisify(execFile)(SCRIPT, args, { env: this.#env(), maxBuffer: 2 ** 26 })).stdout;
+    return (await promisify(execFile)('env', this.#command(...args), { maxBuffer: 2 ** 26 })).stdout;
   }
 }

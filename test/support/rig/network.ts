@@ -1,4 +1,5 @@
 // The test's side of gateway.mjs. A Unix socket is the only way from the lab's network to the emulator.
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
@@ -37,7 +38,8 @@ export async function startNetwork(lab: NodeLab, adapter: CloudAdapter, inside: 
     }).listen(path),
   );
 
-  const child = lab.netSpawn([process.execPath, GATEWAY, JSON.stringify({ bridges, inside })], {
+  const [program, ...args] = [...lab.netPrefix, process.execPath, GATEWAY, JSON.stringify({ bridges, inside })];
+  const child = spawn(program, args, {
     stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
   });
   const ended = new AbortController();

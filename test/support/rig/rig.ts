@@ -1,34 +1,17 @@
 // Joins an emulated cloud to the node lab: what the cloud says exists is booted, resolved and forwarded.
-import type { ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { type CliResult, type RunningCli, startCli } from '../cli.ts';
 import { CloudControllerStandIn } from './controller.ts';
 import { NodeLab, userDataText } from './lab.ts';
 import { type Network, startNetwork } from './network.ts';
 import type { CloudAdapter, WorldMachine } from './world.ts';
 
-const KEELSON = fileURLToPath(new URL('../../../bin/keelson.js', import.meta.url));
-
 export interface Booted extends WorldMachine {
   /** The user data that the cloud received, unpacked. */
   text: string;
   role: 'control-plane' | 'worker' | 'bastion';
-}
-
-export interface Outcome {
-  code: number | null;
-  stdout: string;
-  stderr: string;
-}
-
-export interface Running {
-  child: ChildProcess;
-  done: Promise<Outcome>;
-  /** Resolves when standard error matches, and rejects if the command ends first. */
-  says(pattern: RegExp): Promise<void>;
 }
 
 export interface RigOptions {
@@ -40,7 +23,7 @@ export class Rig {
   readonly lab = new NodeLab();
   /** Every machine that was ever booted, and every command that has ended. */
   readonly history: Booted[] = [];
-  readonly outcomes: Outcome[] = [];
+  readonly outcomes: CliResult[] = [];
   readonly #adapter: CloudAdapter;
   readonly #running = new Map<string, Booted>();
   readonly #goneWorkers = new Set<string>();
@@ -81,36 +64,25 @@ export class Rig {
   }
 
   /** Starts the real CLI in the lab's network. A spec given here is passed with `-f`. */
-  spawn(args: string[], spec?: object): Running {
-    const command = [
-      process.execPath,
-      KEELSON,
-      ...args,
-      ...(spec ? ['-f', this.file('cluster.yaml', JSON.stringify(spec))] : []),
-    ];
+  spawn(args: string[], spec?: object): RunningCli {
+    const file = spec ? ['-f', this.file('cluster.yaml', JSON.stringify(spec))] : [];
     const env = { ...this.#adapter.env, KEELSON_DIAL_MACHINES: '1' };
-    const child = this.lab.netSpawn(command, { env, stdio: ['ignore', 'pipe', 'pipe'] });
-    const output = { stdout: '', stderr: '' };
-    for (const name of ['stdout', 'stderr'] as const)
-      child[name]?.setEncoding('utf8').on('data', (text) => (output[name] += text));
-    if (process.env.RIG_VERBOSE) child.stderr?.pipe(process.stderr);
-    const done = once(child, 'close', { signal: this.#stop.signal }).then(([code]) => {
-      this.outcomes.push({ code, ...output });
-      return { code, ...output };
+    const running = startCli([...args, ...file], { env, prefix: this.lab.netPrefix });
+    if (process.env.RIG_VERBOSE) running.child.stderr.pipe(process.stderr);
+    // With the rig broken it would only wait for its time limit. `close` throws the cause.
+    const end = () => running.child.kill('SIGKILL');
+    this.#stop.signal.addEventListener('abort', end);
+    const finished = running.finished.then((result) => {
+      this.#stop.signal.removeEventListener('abort', end);
+      this.outcomes.push(result);
+      return result;
     });
-    const says = (pattern: RegExp) =>
-      new Promise<void>((resolve, reject) => {
-        const look = () => pattern.test(output.stderr) && resolve();
-        child.stderr?.on('data', look);
-        look();
-        done.then(() => reject(new Error(`It ended without saying ${pattern}:\n${output.stderr}`)), reject);
-      });
-    return { child, done, says };
+    return { ...running, finished };
   }
 
   /** Runs the real CLI, and throws unless it succeeds. */
-  async keelson(args: string[], spec?: object): Promise<Outcome> {
-    const outcome = await this.spawn(args, spec).done;
+  async keelson(args: string[], spec?: object): Promise<CliResult> {
+    const outcome = await this.spawn(args, spec).finished;
     if (outcome.code !== 0) throw new Error(`keelson ${args.join(' ')} ended with ${outcome.code}:\n${outcome.stderr}`);
     return outcome;
   }
