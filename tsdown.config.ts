@@ -11,6 +11,15 @@ const common = {
   checks: { pluginTimings: false },
 } satisfies UserConfig;
 
+/** Rolldown's CommonJS output loses the default export of a built-in module that another module re-exports. */
+const reexportedHttps = {
+  name: 'reexported-https',
+  load: (id: string): string | undefined =>
+    id.endsWith('node-http-handler/dist-es/node-https.js')
+      ? "import { Agent, request } from 'node:https'; export const node_https = { Agent, request };"
+      : undefined,
+};
+
 /**
  * Packages under `devDependencies` are bundled, for a fast start; those under `dependencies` are left to npm.
  * zod is both: the library's types refer to it. Each dynamic import becomes a chunk, so no SDK loads before it is used.
@@ -24,7 +33,7 @@ const bundled = {
   alias: { yaml: fileURLToPath(new URL('node_modules/yaml/browser/index.js', import.meta.url)) },
   // Names stay, for stack traces.
   minify: { compress: true, mangle: { keepNames: true } },
-  plugins: [thirdPartyNotices()],
+  plugins: [reexportedHttps, thirdPartyNotices()],
 } satisfies UserConfig;
 
 function writeCodeCache(): void {

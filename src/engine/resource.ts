@@ -21,6 +21,8 @@ export interface Change {
 export interface Difference extends FieldChange {
   /** The cloud cannot change this field in place. */
   replace?: boolean;
+  /** Changing it in place stops running machines. */
+  disruptive?: boolean;
 }
 
 /** A resource that is provably this cluster's. */
@@ -54,6 +56,13 @@ export interface Step {
   token: string;
 }
 
+/** Something that keeps a resource from being deleted. */
+export interface Blocker {
+  what: string;
+  /** It may go by itself, so the engine waits. Any other is foreign, and ends the attempt. */
+  passing?: boolean;
+}
+
 export interface Kind<Props = unknown, State = unknown> {
   readonly name: string;
   /** The kinds that this one's resources hold on to; these are deleted after it. */
@@ -68,7 +77,7 @@ export interface Kind<Props = unknown, State = unknown> {
   readonly machine?: boolean;
   /** Made by Kubernetes, not by Keelson: only `destroy` looks for it. */
   readonly swept?: boolean;
-  /** A duplicate is reported, never deleted. A swept kind that holds data goes only when asked. */
+  /** `apply` reports a duplicate or undeclared one, and never deletes it. If swept, it goes only when asked. */
   readonly holdsData?: boolean;
 
   /** Everything of this kind that is ours. It throws rather than return a part. */
@@ -88,8 +97,8 @@ export interface Kind<Props = unknown, State = unknown> {
   delete(found: Found<State>): Promise<void>;
   /** Asked now and then while a resource stays pending: why it cannot get ready, if the cloud says. */
   whyStuck?(found: Found<State>, pendingSince: number): Promise<KeelsonError | undefined>;
-  /** Asked when a delete is refused as in use: what holds it that is not ours and will not go by itself. */
-  blockers?(found: Found<State>, look: Look): Promise<string[]>;
+  /** Asked when a delete is refused as in use. */
+  blockers?(found: Found<State>, look: Look): Promise<Blocker[]>;
 }
 
 /** The fields of `wanted` that `actual` does not match. Fields that are undefined in `wanted` are not compared. */

@@ -1,5 +1,5 @@
 // What is kept up to date on a cluster that runs: its add-ons and its serving certificates.
-import { z } from 'zod';
+import * as z from 'zod';
 import { addonsOf } from './addons/index.ts';
 import { KUBE_PROXY } from './addons/kube-proxy.ts';
 import { namespaced } from './addons/objects.ts';

@@ -1,5 +1,5 @@
 // Waits until every machine is a Ready node.
-import { z } from 'zod';
+import * as z from 'zod';
 import { reservedLabels } from './labels.ts';
 import type { Machine } from './machines.ts';
 import type { KubernetesApi } from './remote/api.ts';

@@ -1,7 +1,7 @@
 // The cluster's keys. Each is a list so that it can rotate: the first member is used, and all are trusted.
 import { generateKeyPair, randomBytes, randomInt } from 'node:crypto';
 import { promisify } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type ClusterIdentity, controllerName } from '../base/identity.ts';
 
 const rotating = <T extends z.ZodType>(member: T): z.ZodTuple<[T], T> => z.tuple([member], member);

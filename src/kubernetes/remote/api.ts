@@ -1,6 +1,6 @@
 // The few calls that Keelson makes to the Kubernetes API.
 import type { Duplex } from 'node:stream';
-import { z } from 'zod';
+import * as z from 'zod';
 import { KeelsonError } from '../../base/errors.ts';
 import type { Manifest } from '../addons/objects.ts';
 import { API_NAME } from '../names.ts';

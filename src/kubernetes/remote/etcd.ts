@@ -1,6 +1,6 @@
 // etcd's membership, through its JSON gateway and an SSH tunnel to a member.
 import type { Duplex } from 'node:stream';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { KubernetesReader } from '../run.ts';
 import { unreachable } from '../wait.ts';
 import { jsonOf, send } from './https.ts';

@@ -1,0 +1,36 @@
+// Finds clusters by their marks alone, for when a record is lost.
+import { type ClusterIdentity, MARKS, markedCluster } from '../../base/identity.ts';
+import { allFinished } from '../../base/runtime.ts';
+import type { Aws } from './api/client.ts';
+import { listProfiles, listRoles, ownerInPath } from './iam.ts';
+import { describeGateways } from './kinds/internet-gateway.ts';
+import { describeTemplates } from './kinds/launch-template.ts';
+import { describeGroups, describeInstances, describeSubnets, describeVpcs, distinct } from './listings.ts';
+import { filter, type Tagged, tagsOf } from './scope.ts';
+
+/**
+ * Every other kind holds one of these alive. DescribeTags would be one call, but it goes on showing
+ * terminated instances and deleted gateways, so a destroyed cluster would look lost.
+ */
+export async function markedClusters(aws: Aws, options: { name?: string; iam: boolean }): Promise<ClusterIdentity[]> {
+  const { name } = options;
+  const marked = name === undefined ? filter('tag-key', MARKS.id) : filter(`tag:${MARKS.name}`, name);
+  const path = name === undefined ? [] : [name];
+  const tagged: Promise<Tagged[]>[] = [
+    ...[describeVpcs, describeSubnets, describeGroups, describeGateways, describeInstances, describeTemplates].map(
+      (list) => list(aws, marked),
+    ),
+    aws.ec2.all('DescribeAddresses', { Filters: [marked] }, (page) => page.Addresses),
+  ];
+  const [byTags, byPath] = await allFinished([
+    allFinished(tagged),
+    options.iam ? allFinished([listRoles(aws, ...path), listProfiles(aws, ...path)]) : [],
+  ]);
+  const clusters = [
+    ...byTags.flat().flatMap((item) => markedCluster(tagsOf(item)) ?? []),
+    ...byPath.flat().flatMap(({ Path }) => ownerInPath(aws, Path) ?? []),
+  ];
+  return distinct(clusters, ({ id }) => id)
+    .filter((cluster) => name === undefined || cluster.name === name)
+    .map((cluster) => ({ name: cluster.name, id: cluster.id }));
+}

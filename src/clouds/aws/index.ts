@@ -1,0 +1,38 @@
+import { required } from '../../base/errors.ts';
+import type { Cloud, Connection } from '../provider.ts';
+import { signIn } from './api/client.ts';
+import { markedClusters } from './discovery.ts';
+import { findImage } from './images.ts';
+import { USER_DATA } from './launch.ts';
+import { place } from './placement.ts';
+import { openSite } from './site.ts';
+import { parameterStore, parametersUnder, ROOTS } from './store.ts';
+
+export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
+  const block = required(cloud.aws, 'the AWS block');
+  const aws = await signIn(block, runtime, calls);
+  return {
+    caller: aws.callerArn,
+    get emulated(): boolean {
+      return aws.emulated;
+    },
+    consistencyMs: 3000,
+    userData: USER_DATA,
+    now: () => aws.clock.now(),
+    records: (name) => parameterStore(aws, 'records', name),
+    secrets: (name) => parameterStore(aws, 'secrets', name),
+    async recordEntries() {
+      return (await parametersUnder(aws, ROOTS.records, { Recursive: true })).flatMap(({ Name = '' }) => {
+        const [cluster, entry, deeper] = Name.split('/').slice(2);
+        return cluster && entry && !deeper ? [{ cluster, entry }] : [];
+      });
+    },
+    markedClusters: (name) => markedClusters(aws, { name, iam: block.manageIam }),
+    place: (request) => place(aws, request),
+    findImage: (fields, path) => findImage(aws, fields, path),
+    rolloutFields: ({ cloud: { aws: own } }) =>
+      own?.sshKeyName ? { 'spec.cloud.aws.sshKeyName': own.sshKeyName } : {},
+    open: (scope) => openSite(aws, scope),
+    close: () => aws.close(),
+  };
+}

@@ -1,0 +1,53 @@
+import type { Address } from '@aws-sdk/client-ec2';
+import { required } from '../../../base/errors.ts';
+import { MARKS } from '../../../base/identity.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import type { Found, Kind, Look } from '../../../engine/resource.ts';
+import { natGatewaysIn } from '../listings.ts';
+import { EC2_TAGGING, type Scope, tagList, tagSpec, tagsOf } from '../scope.ts';
+
+/** This listing has no pages, so asking for all costs one call, and shows those that lost their marks. */
+export function allAddresses(scope: Scope, look: Look): Promise<Address[]> {
+  return look.once('addresses', async () => (await scope.aws.ec2.call('DescribeAddresses', {})).Addresses ?? []);
+}
+
+function foundOf(key: string, address: Address, inUse = false): Found<Address> {
+  return { key, id: required(address.AllocationId, 'an allocation id'), state: address, inUse };
+}
+
+/** A NAT gateway's Elastic IP. It has the same key as its gateway. */
+export function addressKind(scope: Scope): Kind<object, Address> {
+  const { ec2 } = scope.aws;
+  return {
+    name: 'address',
+    uses: [],
+    actions: { read: ['ec2:DescribeAddresses'], write: ['ec2:AllocateAddress', 'ec2:ReleaseAddress', ...EC2_TAGGING] },
+    async list(look) {
+      const [addresses, gateways] = await allFinished([allAddresses(scope, look), natGatewaysIn(scope, look)]);
+      // Our gateway's primary address can only be the one that we made for it.
+      const gatewayKeyOf = ({ AllocationId }: Address): string | undefined => {
+        const holder = gateways.find(({ NatGatewayAddresses = [] }) =>
+          NatGatewayAddresses.some((held) => held.AllocationId === AllocationId && held.IsPrimary !== false),
+        );
+        return AllocationId && holder && scope.isMarked(holder) ? tagsOf(holder)[MARKS.key] : undefined;
+      };
+      return scope
+        .claim(look, addresses, gatewayKeyOf)
+        .map(({ key, item }) => foundOf(key, item, gatewayKeyOf(item) !== undefined));
+    },
+    diff: ({ key, state }) => scope.tagDifferences(state, scope.tags(key)),
+    async create(_props, { key }) {
+      const tags = scope.tags(key);
+      const reply = await ec2.call('AllocateAddress', {
+        Domain: 'vpc',
+        TagSpecifications: tagSpec('elastic-ip', tags),
+      });
+      return foundOf(key, { AllocationId: reply.AllocationId, Tags: tagList(tags) });
+    },
+    update: ({ id, key, state }) => scope.retagEc2(id, state, scope.tags(key)),
+    async delete({ id }) {
+      await ec2.call('ReleaseAddress', { AllocationId: id });
+    },
+    blockers: async ({ state }) => (state.InstanceId ? [{ what: `instance ${state.InstanceId}` }] : []),
+  };
+}

@@ -1,0 +1,174 @@
+// Machines that Keelson launches itself: control planes and bastions.
+import type { Instance, RunInstancesRequest } from '@aws-sdk/client-ec2';
+import { required } from '../../../base/errors.ts';
+import { same } from '../../../base/hash.ts';
+import {
+  type Difference,
+  differences,
+  type Found,
+  type Kind,
+  type Look,
+  type Step,
+  setDifferences,
+} from '../../../engine/resource.ts';
+import { spentToken } from '../../../engine/steps.ts';
+import type { Tags } from '../../../engine/store.ts';
+import { smallestType } from '../images.ts';
+import { groupsOf, type Launch, launchFields, machineTags, retagMachines, stateOf, TEMPLATE_TAG } from '../launch.ts';
+import { instancesIn } from '../listings.ts';
+import { type Claimed, EC2_TAGGING, type Scope, tagList, tagsOf } from '../scope.ts';
+
+export const EXPIRY_TAG = 'keelson-expires';
+export const BASTION_PREFIX = 'bastion-';
+
+interface Props extends Launch {
+  zone: string;
+  subnetId: string;
+  expiresAt?: string;
+}
+
+interface BastionProps extends Props {
+  /** `machineType` is only what to fall back on. */
+  smallest: boolean;
+}
+
+/** An instance's client token cannot change and holds our id, so it outlasts any tag. */
+export async function ownInstances(scope: Scope, look: Look): Promise<Claimed<Instance>[]> {
+  const token = new RegExp(`^${scope.cluster.id}-(.+)-[0-9a-f]{32}$`);
+  return scope.claim(look, await instancesIn(scope, look), ({ ClientToken = '' }) => token.exec(ClientToken)?.[1]);
+}
+
+export function instanceFound(key: string, instance: Instance): Found<Instance> {
+  const state = stateOf(instance);
+  return {
+    key,
+    id: required(instance.InstanceId, 'an instance id'),
+    state: instance,
+    status: state === 'pending' || state === 'deleting' ? state : undefined,
+    disruptive: state !== 'deleting' && !key.startsWith(BASTION_PREFIX),
+  };
+}
+
+function networkFields({ subnetId: SubnetId, groupIds, publicIp, ipv6 }: Props): Partial<RunInstancesRequest> {
+  const Ipv6AddressCount = ipv6 ? 1 : undefined;
+  if (publicIp === undefined) return { SubnetId, SecurityGroupIds: groupIds, Ipv6AddressCount };
+  const nic = {
+    DeviceIndex: 0,
+    SubnetId,
+    Groups: groupIds,
+    AssociatePublicIpAddress: publicIp,
+    DeleteOnTermination: true,
+  };
+  return { NetworkInterfaces: [{ ...nic, Ipv6AddressCount }] };
+}
+
+/** A machine's fingerprint says what it was made from, so it is restored if lost and otherwise never rewritten. */
+function wantedTags(scope: Scope, key: string, props: Props, instance?: Instance): Tags {
+  const fingerprint = (instance && tagsOf(instance)[TEMPLATE_TAG]) ?? props.fingerprint;
+  return { ...machineTags(scope, key, { fingerprint }), ...(props.expiresAt ? { [EXPIRY_TAG]: props.expiresAt } : {}) };
+}
+
+function drift(scope: Scope, { key, state: instance }: Found<Instance>, props: Props): Difference[] {
+  return [
+    ...(stateOf(instance) === 'stopped' ? [{ path: 'state', from: 'stopped', to: 'running' }] : []),
+    ...differences({ metadataTokens: instance.MetadataOptions?.HttpTokens }, { metadataTokens: 'required' }),
+    ...setDifferences('securityGroups', groupsOf(instance), props.groupIds),
+    ...scope.tagDifferences(instance, wantedTags(scope, key, props, instance)),
+  ];
+}
+
+async function launch(scope: Scope, props: Props, { key, token }: Step): Promise<Found<Instance>> {
+  const tags = wantedTags(scope, key, props);
+  const reply = await scope.aws.ec2.call('RunInstances', {
+    ...(await launchFields(scope, key, props, tags)),
+    ...networkFields(props),
+    MinCount: 1,
+    MaxCount: 1,
+    ClientToken: `${scope.cluster.id}-${key}-${token}`,
+    InstanceInitiatedShutdownBehavior: props.expiresAt ? 'terminate' : 'stop',
+  });
+  const found = instanceFound(key, { ...required(reply.Instances?.[0], 'an instance'), Tags: tagList(tags) });
+  if (found.status === 'deleting') throw spentToken(found.id);
+  return found;
+}
+
+function sharedBehaviour(scope: Scope, prefix: string): Omit<Kind<Props, Instance>, 'name'> {
+  const { ec2 } = scope.aws;
+  return {
+    uses: ['subnet', 'security-group', 'security-rules', 'instance-profile', 'internet-gateway'],
+    slow: true,
+    machine: true,
+    actions: {
+      read: [
+        'ec2:DescribeInstances',
+        'ec2:DescribeImages',
+        'ec2:DescribeInstanceTypes',
+        'ec2:DescribeInstanceTypeOfferings',
+      ],
+      write: [
+        ...[
+          'RunInstances',
+          'StartInstances',
+          'TerminateInstances',
+          'ModifyInstanceAttribute',
+          'ModifyInstanceMetadataOptions',
+        ].map((a) => `ec2:${a}`),
+        'iam:PassRole',
+        ...EC2_TAGGING,
+      ],
+    },
+    async list(look) {
+      return (await ownInstances(scope, look))
+        .filter(({ key }) => key.startsWith(prefix))
+        .map(({ key, item }) => instanceFound(key, item));
+    },
+    async update({ id: InstanceId, key, state: instance }, props) {
+      await retagMachines(scope, [instance], key, wantedTags(scope, key, props, instance));
+      if (!same(groupsOf(instance).sort(), props.groupIds.toSorted()))
+        await ec2.call('ModifyInstanceAttribute', { InstanceId, Groups: props.groupIds });
+      if (stateOf(instance) === 'stopped') await ec2.call('StartInstances', { InstanceIds: [InstanceId] });
+      if (instance.MetadataOptions?.HttpTokens !== 'required')
+        await ec2.call('ModifyInstanceMetadataOptions', { InstanceId, HttpTokens: 'required' });
+    },
+    async delete({ id }) {
+      await ec2.call('TerminateInstances', { InstanceIds: [id] });
+    },
+  };
+}
+
+/** It holds etcd, so the engine never replaces it. */
+export function controlPlaneKind(scope: Scope): Kind<Props, Instance> {
+  return {
+    ...sharedBehaviour(scope, 'control-plane-'),
+    name: 'instance',
+    holdsData: true,
+    summary: ({ zone, machineType, image, disk }) => ({ zone, machineType, image, diskGb: disk?.sizeGb }),
+    diff: (found, props) => drift(scope, found, props),
+    create: (props, step) => launch(scope, props, step),
+  };
+}
+
+export function bastionKind(scope: Scope): Kind<BastionProps, Instance> {
+  return {
+    ...sharedBehaviour(scope, BASTION_PREFIX),
+    name: 'bastion',
+    summary: ({ zone, machineType, smallest }) => ({
+      zone,
+      machineType: smallest ? 'the smallest on offer' : machineType,
+    }),
+    diff(found, props) {
+      const { InstanceType, SubnetId } = found.state;
+      const actual = { machineType: InstanceType, subnetId: SubnetId, template: tagsOf(found.state)[TEMPLATE_TAG] };
+      const wanted = {
+        machineType: props.smallest ? undefined : props.machineType,
+        subnetId: props.subnetId,
+        template: props.fingerprint,
+      };
+      return [...differences(actual, wanted, { replace: true }), ...drift(scope, found, props)];
+    },
+    async create(props, step) {
+      const smallest = props.smallest ? await smallestType(scope.aws, props.zone, props.image) : undefined;
+      return launch(scope, { ...props, machineType: smallest ?? props.machineType }, step);
+    },
+  };
+}

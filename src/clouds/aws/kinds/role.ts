@@ -1,0 +1,164 @@
+import type { Role } from '@aws-sdk/client-iam';
+import { required } from '../../../base/errors.ts';
+import { same } from '../../../base/hash.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import { unless } from '../../../engine/faults.ts';
+import { compareSets, differences, type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
+import { parseJson } from '../../../engine/store.ts';
+import { iamName, iamPath, listRoles, ownIamKey } from '../iam.ts';
+import { type Policy, trustPolicy } from '../policies.ts';
+import { type Scope, tagList } from '../scope.ts';
+
+interface Props {
+  policy: Policy | undefined;
+  attached: string[];
+}
+
+interface State {
+  role: Role;
+  /** The document of our inline policy, and the names of all. */
+  policy: unknown;
+  inline: string[];
+  attached: string[];
+}
+
+const POLICY_NAME = 'keelson';
+
+/** IAM returns documents URL-encoded, and may turn a list of one into its member. */
+function canonical(document: unknown): unknown {
+  const text = typeof document === 'string' ? decodeURIComponent(document) : JSON.stringify(document ?? null);
+  const unwrap = (_key: string, value: unknown): unknown =>
+    Array.isArray(value) && value.length === 1 ? value[0] : value;
+  return parseJson(text) === undefined ? text : JSON.parse(text, unwrap);
+}
+
+const foundOf = (key: string, state: State): Found<State> => ({
+  key,
+  id: required(state.role.RoleName, 'a role name'),
+  state,
+});
+const foreignInline = ({ inline }: State, { policy }: Props): string[] =>
+  inline.filter((name) => name !== POLICY_NAME || !policy);
+
+export function roleKind(scope: Scope): Kind<Props, State> {
+  const { aws, cluster } = scope;
+  const { iam } = aws;
+  const trust = trustPolicy(scope);
+
+  async function read(key: string, RoleName: string): Promise<Found<State>> {
+    const [{ Role: role }, inline, attached] = await allFinished([
+      iam.call('GetRole', { RoleName }),
+      iam.all('ListRolePolicies', { RoleName }, (page) => page.PolicyNames),
+      iam.all('ListAttachedRolePolicies', { RoleName }, (page) =>
+        page.AttachedPolicies?.map(({ PolicyArn }) => PolicyArn ?? ''),
+      ),
+    ]);
+    const own =
+      inline.includes(POLICY_NAME) &&
+      (await unless('missing', iam.call('GetRolePolicy', { RoleName, PolicyName: POLICY_NAME })));
+    return foundOf(key, {
+      role: required(role, 'a role'),
+      inline,
+      attached,
+      policy: own ? own.PolicyDocument : undefined,
+    });
+  }
+
+  async function strip(RoleName: string, inline: readonly string[], attached: readonly string[]): Promise<void> {
+    await allFinished([
+      ...inline.map((PolicyName) => unless('missing', iam.call('DeleteRolePolicy', { RoleName, PolicyName }))),
+      ...attached.map((PolicyArn) => unless('missing', iam.call('DetachRolePolicy', { RoleName, PolicyArn }))),
+    ]);
+  }
+
+  return {
+    name: 'role',
+    uses: [],
+    actions: {
+      read: [
+        'ListRoles',
+        'GetRole',
+        'ListRolePolicies',
+        'GetRolePolicy',
+        'ListAttachedRolePolicies',
+        'ListInstanceProfilesForRole',
+      ].map((a) => `iam:${a}`),
+      write: [
+        'CreateRole',
+        'DeleteRole',
+        'PutRolePolicy',
+        'DeleteRolePolicy',
+        'AttachRolePolicy',
+        'DetachRolePolicy',
+        'UpdateAssumeRolePolicy',
+        'TagRole',
+        'UntagRole',
+      ].map((a) => `iam:${a}`),
+    },
+    async list() {
+      if (scope.details?.usesIam === false) return [];
+      const reads = (await listRoles(aws, cluster.name, cluster.id)).map(({ Path, RoleName = '' }) => {
+        const key = ownIamKey(scope, Path, RoleName);
+        return key === undefined ? undefined : unless('missing', read(key, RoleName));
+      });
+      return (await allFinished(reads)).flatMap((found) => found ?? []);
+    },
+    summary: ({ attached }) => ({ policies: attached.length > 0 ? attached : undefined }),
+    diff: ({ key, state }, props) => [
+      ...differences(
+        { trust: canonical(state.role.AssumeRolePolicyDocument), policy: canonical(state.policy) },
+        { trust: canonical(trust), policy: props.policy && canonical(props.policy) },
+      ),
+      ...setDifferences('inlinePolicies', foreignInline(state, props), []),
+      ...setDifferences('policies', state.attached, props.attached),
+      ...scope.tagDifferences(state.role, scope.tags(key)),
+    ],
+    async create(_props, { key }) {
+      const Tags = tagList(scope.tags(key));
+      const reply = await iam.call('CreateRole', {
+        RoleName: iamName(scope, key),
+        Path: iamPath(aws, cluster.name, cluster.id, key),
+        AssumeRolePolicyDocument: JSON.stringify(trust),
+        Tags,
+      });
+      return foundOf(key, {
+        role: { ...required(reply.Role, 'a role'), Tags },
+        policy: undefined,
+        inline: [],
+        attached: [],
+      });
+    },
+    async update({ id: RoleName, key, state }, props) {
+      const { set, removed } = scope.tagChanges(state.role, scope.tags(key));
+      const { add, remove } = compareSets(state.attached, props.attached, String);
+      if (removed.length > 0) await iam.call('UntagRole', { RoleName, TagKeys: removed });
+      if (Object.keys(set).length > 0) await iam.call('TagRole', { RoleName, Tags: tagList(set) });
+      if (!same(canonical(state.role.AssumeRolePolicyDocument), canonical(trust))) {
+        await iam.call('UpdateAssumeRolePolicy', { RoleName, PolicyDocument: JSON.stringify(trust) });
+      }
+      if (props.policy && !same(canonical(state.policy), canonical(props.policy))) {
+        await iam.call('PutRolePolicy', {
+          RoleName,
+          PolicyName: POLICY_NAME,
+          PolicyDocument: JSON.stringify(props.policy),
+        });
+      }
+      for (const PolicyArn of add) await iam.call('AttachRolePolicy', { RoleName, PolicyArn });
+      await strip(RoleName, foreignInline(state, props), remove);
+    },
+    async delete({ id, state }) {
+      await strip(id, state.inline, state.attached);
+      await iam.call('DeleteRole', { RoleName: id });
+    },
+    async blockers({ id }) {
+      const profiles = await unless(
+        'missing',
+        iam.all('ListInstanceProfilesForRole', { RoleName: id }, (page) => page.InstanceProfiles),
+      );
+      return (profiles ?? []).map(({ Path, InstanceProfileName }) => ({
+        what: `instance profile ${InstanceProfileName}`,
+        passing: ownIamKey(scope, Path, InstanceProfileName) !== undefined,
+      }));
+    },
+  };
+}

@@ -1,0 +1,237 @@
+import type {
+  Activity,
+  AutoScalingGroup,
+  DescribeAutoScalingGroupsCommandInput,
+  Tag,
+} from '@aws-sdk/client-auto-scaling';
+import type { Instance } from '@aws-sdk/client-ec2';
+import { required } from '../../../base/errors.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import { CloudError, type Fault } from '../../../engine/faults.ts';
+import {
+  type Difference,
+  differences,
+  type Found,
+  type Kind,
+  type Look,
+  setDifferences,
+} from '../../../engine/resource.ts';
+import type { Tags } from '../../../engine/store.ts';
+import { batches } from '../balancers.ts';
+import { groupsOf, retagMachines, stateOf } from '../launch.ts';
+import { distinct, instancesIn } from '../listings.ts';
+import { type Claimed, type Scope, tagList } from '../scope.ts';
+
+export const POOL_PREFIX = 'pool-';
+
+interface Props {
+  templateId: string;
+  subnetIds: string[];
+  size: number;
+  /** Security groups that running members must have too, since the list may grow. */
+  borrowedGroupIds: string[];
+}
+
+export interface GroupState {
+  group: AutoScalingGroup;
+  members: Instance[];
+}
+
+/** It would terminate machines to even out zones, with no drain. */
+const REBALANCING = 'AZRebalance';
+const ACTIVITY_SLACK_MS = 5000;
+
+/** A group's name cannot change, holds our id and is unique in the region. */
+export function ownScalingGroups(scope: Scope, look: Look): Promise<Claimed<AutoScalingGroup>[]> {
+  const describe = (input: DescribeAutoScalingGroupsCommandInput): Promise<AutoScalingGroup[]> =>
+    scope.aws.autoscaling.all(
+      'DescribeAutoScalingGroups',
+      { ...input, MaxRecords: 100 },
+      (page) => page.AutoScalingGroups,
+    );
+  return look.once('scaling-groups', async () => {
+    const marked = await describe({ Filters: [scope.idFilter] });
+    const expected = (scope.spec?.workers ?? []).map(({ name }) => scope.name(POOL_PREFIX + name));
+    const unseen = expected.filter((name) => !marked.some(({ AutoScalingGroupName }) => AutoScalingGroupName === name));
+    const named = await allFinished(
+      batches(unseen, 50).map((AutoScalingGroupNames) => describe({ AutoScalingGroupNames })),
+    );
+    const groups = distinct([...marked, ...named.flat()], ({ AutoScalingGroupName }) => AutoScalingGroupName);
+    return scope.claim(look, groups, ({ AutoScalingGroupName }) => scope.keyInName(AutoScalingGroupName));
+  });
+}
+
+function foundOf(key: string, state: GroupState): Found<GroupState> {
+  const { AutoScalingGroupName, Status, DesiredCapacity = 0, Instances = [] } = state.group;
+  const serving = new Set(
+    Instances.filter(({ LifecycleState }) => LifecycleState === 'InService').map(({ InstanceId }) => InstanceId),
+  );
+  const running = state.members.filter((member) => serving.has(member.InstanceId) && stateOf(member) === 'running');
+  return {
+    key,
+    state,
+    id: required(AutoScalingGroupName, 'a group name'),
+    status: Status ? 'deleting' : running.length < DesiredCapacity ? 'pending' : undefined,
+    disruptive: !Status,
+  };
+}
+
+const settingsOf = ({
+  MinSize,
+  MaxSize,
+  DesiredCapacity,
+  LaunchTemplate,
+}: AutoScalingGroup): Record<string, unknown> => ({
+  size: DesiredCapacity,
+  minSize: MinSize,
+  maxSize: MaxSize,
+  template: LaunchTemplate?.LaunchTemplateId,
+  templateVersion: LaunchTemplate?.Version,
+});
+
+function settingDifferences(group: AutoScalingGroup, { size, templateId, subnetIds }: Props): Difference[] {
+  const wanted = { size, minSize: size, maxSize: size, template: templateId, templateVersion: '$Default' };
+  return [
+    ...differences(settingsOf(group), wanted).map((field) => ({
+      ...field,
+      disruptive: field.path === 'size' && size < Number(field.from),
+    })),
+    ...setDifferences('subnets', group.VPCZoneIdentifier?.split(',') ?? [], subnetIds),
+  ];
+}
+
+const settingsFor = ({
+  size,
+  templateId,
+  subnetIds,
+}: Props): Pick<
+  AutoScalingGroup,
+  'MinSize' | 'MaxSize' | 'DesiredCapacity' | 'LaunchTemplate' | 'VPCZoneIdentifier'
+> => ({
+  MinSize: size,
+  MaxSize: size,
+  DesiredCapacity: size,
+  LaunchTemplate: { LaunchTemplateId: templateId, Version: '$Default' },
+  VPCZoneIdentifier: subnetIds.join(','),
+});
+
+const rebalances = ({ SuspendedProcesses = [] }: AutoScalingGroup): boolean =>
+  !SuspendedProcesses.some(({ ProcessName }) => ProcessName === REBALANCING);
+const living = ({ members }: GroupState): Instance[] => members.filter((member) => stateOf(member) !== 'deleting');
+const lacking = (member: Instance, { borrowedGroupIds }: Props): string[] =>
+  borrowedGroupIds.filter((id) => !groupsOf(member).includes(id));
+
+/** Activities have no error code, only text. A first failure may be one zone's, or a new profile's delay. */
+function launchFailure(name: string, recent: readonly Activity[]): CloudError | undefined {
+  const failed = ({ StatusCode }: Activity): boolean => StatusCode === 'Failed' || StatusCode === 'Cancelled';
+  const reason = recent[0] && failed(recent[0]) ? (recent[0].StatusMessage ?? '') : undefined;
+  if (reason === undefined) return undefined;
+  const fault: Fault = /limit|quota|max spot instance count/i.test(reason)
+    ? 'quota'
+    : /capacity|not supported in your requested/i.test(reason)
+      ? 'capacity'
+      : 'invalid';
+  const patience = /Instance Profile|Authentication Failure/i.test(reason) ? 5 : fault === 'capacity' ? 3 : 1;
+  const hopeless = recent.length >= patience && recent.slice(0, patience).every(failed);
+  return hopeless ? new CloudError(fault, `${name} cannot launch its machines: ${reason}`) : undefined;
+}
+
+export function scalingGroupKind(scope: Scope): Kind<Props, GroupState> {
+  const { autoscaling, ec2, clock, runtime } = scope.aws;
+  const tags = (key: string): Tags => scope.tags(key, { [scope.kubernetesTag]: 'owned' });
+  const groupTags = (ResourceId: string, values: Tags): Tag[] =>
+    tagList(values).map((tag) => ({ ...tag, ResourceId, ResourceType: 'auto-scaling-group', PropagateAtLaunch: true }));
+
+  function memberDifferences({ key, state }: Found<GroupState>, props: Props): Difference[] {
+    const all = living(state).flatMap((member) => [
+      ...scope.tagDifferences(member, tags(key), 'machines.tags'),
+      ...setDifferences('machines.securityGroups', [], lacking(member, props)),
+    ]);
+    return distinct(all, ({ path, to }) => `${path} ${to}`);
+  }
+
+  return {
+    name: 'auto-scaling-group',
+    uses: ['worker', 'launch-template', 'subnet', 'security-group', 'instance-profile', 'internet-gateway'],
+    slow: true,
+    machine: true,
+    actions: {
+      read: ['autoscaling:DescribeAutoScalingGroups', 'autoscaling:DescribeScalingActivities', 'ec2:DescribeInstances'],
+      write: [
+        ...[
+          'CreateAutoScalingGroup',
+          'UpdateAutoScalingGroup',
+          'DeleteAutoScalingGroup',
+          'SuspendProcesses',
+          'CreateOrUpdateTags',
+          'DeleteTags',
+          'TerminateInstanceInAutoScalingGroup',
+        ].map((a) => `autoscaling:${a}`),
+        'ec2:RunInstances',
+        'ec2:CreateTags',
+        'ec2:ModifyInstanceAttribute',
+        'iam:PassRole',
+        'iam:CreateServiceLinkedRole',
+      ],
+    },
+    async list(look) {
+      const [groups, instances] = await allFinished([ownScalingGroups(scope, look), instancesIn(scope, look)]);
+      const byId = new Map(instances.map((instance) => [instance.InstanceId, instance]));
+      return groups.map(({ key, item: group }) =>
+        foundOf(key, {
+          group,
+          members: (group.Instances ?? []).flatMap(({ InstanceId }) => byId.get(InstanceId) ?? []),
+        }),
+      );
+    },
+    summary: ({ size }) => ({ size }),
+    diff: (found, props) => [
+      ...settingDifferences(found.state.group, props),
+      ...differences({ rebalancing: rebalances(found.state.group) }, { rebalancing: false }),
+      ...scope.tagDifferences(found.state.group, tags(found.key)),
+      ...memberDifferences(found, props),
+    ],
+    async create(props, { key }) {
+      const AutoScalingGroupName = scope.name(key);
+      const input = { AutoScalingGroupName, ...settingsFor(props), Tags: groupTags(AutoScalingGroupName, tags(key)) };
+      await autoscaling.call('CreateAutoScalingGroup', input);
+      return foundOf(key, { group: input as AutoScalingGroup, members: [] });
+    },
+    async update({ id: AutoScalingGroupName, key, state }, props) {
+      const { set, removed } = scope.tagChanges(state.group, tags(key));
+      const Tags = removed.map((Key) => ({
+        Key,
+        ResourceId: AutoScalingGroupName,
+        ResourceType: 'auto-scaling-group',
+      }));
+      if (removed.length > 0) await autoscaling.call('DeleteTags', { Tags });
+      if (Object.keys(set).length > 0)
+        await autoscaling.call('CreateOrUpdateTags', { Tags: groupTags(AutoScalingGroupName, set) });
+      if (rebalances(state.group))
+        await autoscaling.call('SuspendProcesses', { AutoScalingGroupName, ScalingProcesses: [REBALANCING] });
+      await retagMachines(scope, living(state), key, tags(key));
+      for (const member of living(state).filter((candidate) => lacking(candidate, props).length > 0)) {
+        await ec2.call('ModifyInstanceAttribute', {
+          InstanceId: member.InstanceId,
+          Groups: [...groupsOf(member), ...lacking(member, props)],
+        });
+      }
+      if (settingDifferences(state.group, props).length > 0)
+        await autoscaling.call('UpdateAutoScalingGroup', { AutoScalingGroupName, ...settingsFor(props) });
+    },
+    async delete({ id }) {
+      await autoscaling.call('DeleteAutoScalingGroup', { AutoScalingGroupName: id, ForceDelete: true });
+    },
+    async whyStuck({ id }, pendingSince) {
+      const since = clock.now() - (runtime.clock.now() - pendingSince) - ACTIVITY_SLACK_MS;
+      const { Activities = [] } = await autoscaling.call('DescribeScalingActivities', {
+        AutoScalingGroupName: id,
+        MaxRecords: 10,
+      });
+      return launchFailure(
+        id,
+        Activities.filter(({ StartTime }) => (StartTime?.getTime() ?? 0) >= since),
+      );
+    },
+  };
+}

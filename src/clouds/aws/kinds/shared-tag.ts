@@ -1,0 +1,72 @@
+import type { TagDescription } from '@aws-sdk/client-ec2';
+import type { Found, Kind } from '../../../engine/resource.ts';
+import type { Tags } from '../../../engine/store.ts';
+import { EC2_TAGGING, filter, type Scope, tagList, tagsOf } from '../scope.ts';
+
+interface Props {
+  /** For a subnet, the tag that says which load balancers it takes. */
+  roleTag?: string;
+}
+
+/** Its value names the role tag that Keelson added, so that exactly that comes off again. */
+const MARKER = 'keelson-shared-';
+const NOTHING_ADDED = 'none';
+
+const foundOf = (id: string, tags: Tags): Found<Tags> => ({ key: id, id: `tags of ${id}`, state: tags });
+
+/** The tags that Kubernetes needs on a borrowed resource. The key is that resource's id; the resource is never touched. */
+export function sharedTagKind(scope: Scope): Kind<Props, Tags> {
+  const { ec2 } = scope.aws;
+  const marker = MARKER + scope.cluster.id;
+  const describe = (name: string, values: string[]): Promise<TagDescription[]> =>
+    ec2.all('DescribeTags', { Filters: [filter(name, ...values)], MaxResults: 1000 }, (page) => page.Tags);
+
+  async function tagsOn(ids: string[]): Promise<Found<Tags>[]> {
+    const all = ids.length > 0 ? await describe('resource-id', ids) : [];
+    return ids.map((id) => foundOf(id, tagsOf({ Tags: all.filter(({ ResourceId }) => ResourceId === id) })));
+  }
+
+  const addedByOthers = (tags: Tags, roleTag: string): boolean =>
+    Object.entries(tags).some(([key, value]) => key.startsWith(MARKER) && key !== marker && value === roleTag);
+
+  /** Clusters that share a subnet share the role tag that one of them added; the last to leave takes it off. */
+  function wanted(tags: Tags, { roleTag }: Props): Tags {
+    const shared = { [scope.kubernetesTag]: 'shared' };
+    const added = roleTag && (!(roleTag in tags) || tags[marker] === roleTag || addedByOthers(tags, roleTag));
+    return added
+      ? { ...shared, [roleTag]: tags[roleTag] ?? '1', [marker]: roleTag }
+      : { ...shared, [marker]: NOTHING_ADDED };
+  }
+
+  const missing = (tags: Tags, props: Props): Tags =>
+    scope.tagChanges({ Tags: tagList(tags) }, wanted(tags, props)).set;
+
+  return {
+    name: 'shared-tag',
+    uses: [],
+    actions: { read: ['ec2:DescribeTags'], write: EC2_TAGGING },
+    async list() {
+      if (scope.details && !scope.details.borrowedVpc) return [];
+      const marked = (await describe('key', [marker])).filter(({ Key }) => Key === marker);
+      return tagsOn(marked.flatMap(({ ResourceId }) => ResourceId ?? []));
+    },
+    summary: () => ({ tag: `${scope.kubernetesTag}=shared` }),
+    diff: ({ state }, props) =>
+      Object.entries(missing(state, props)).map(([key, to]) => ({ path: `tags.${key}`, from: state[key] ?? null, to })),
+    async create(props, { key }) {
+      const tags = (await tagsOn([key]))[0]?.state ?? {};
+      await scope.writeEc2Tags([key], { set: missing(tags, props), removed: [] });
+      return foundOf(key, { ...tags, ...wanted(tags, props) });
+    },
+    update: ({ key, state }, props) => scope.writeEc2Tags([key], { set: missing(state, props), removed: [] }),
+    async delete({ key }) {
+      const tags = (await tagsOn([key]))[0]?.state ?? {};
+      const added = tags[marker] ?? NOTHING_ADDED;
+      const lastUser = added.startsWith('kubernetes.io/role/') && !addedByOthers(tags, added);
+      await scope.writeEc2Tags([key], {
+        set: {},
+        removed: [scope.kubernetesTag, marker, ...(lastUser ? [added] : [])],
+      });
+    },
+  };
+}

@@ -1,0 +1,109 @@
+import type { TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { required } from '../../../base/errors.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import { unless } from '../../../engine/faults.ts';
+import { differences, type Found, type Kind, type Look } from '../../../engine/resource.ts';
+import { API_PORT } from '../../../kubernetes/machines.ts';
+import { apiKeyOf, balancerName, byApiName, ELB_TAGGING, retagElb, withTags } from '../balancers.ts';
+import { type Claimed, type Scope, type Tagged, tagList } from '../scope.ts';
+
+type Group = TargetGroup & Tagged;
+
+interface State {
+  group: Group;
+  preservesClientIp: boolean;
+}
+
+/** With it on, a machine that the balancer routes to itself gets no answer. */
+const PRESERVE_CLIENT_IP = 'preserve_client_ip.enabled';
+
+/** An API server fails /readyz before it stops, so it leaves the balancer without dropping requests. */
+const HEALTH_CHECK = {
+  HealthCheckProtocol: 'HTTPS',
+  HealthCheckPath: '/readyz',
+  HealthCheckIntervalSeconds: 10,
+  HealthCheckTimeoutSeconds: 5,
+  HealthyThresholdCount: 2,
+  UnhealthyThresholdCount: 2,
+} as const;
+
+export function ownTargetGroups(scope: Scope, look: Look): Promise<Claimed<Group>[]> {
+  return look.once('target-groups', async () => {
+    const named = await byApiName(scope, (name) =>
+      scope.aws.elbv2.all('DescribeTargetGroups', { Names: [name] }, (page) => page.TargetGroups),
+    );
+    const tagged = await withTags(scope, named, ({ TargetGroupArn }) => TargetGroupArn);
+    return scope.claim(look, tagged, ({ TargetGroupName }) => apiKeyOf(scope, TargetGroupName));
+  });
+}
+
+const foundOf = (key: string, state: State): Found<State> => ({
+  key,
+  state,
+  id: required(state.group.TargetGroupArn, 'a target group ARN'),
+});
+
+export function targetGroupKind(scope: Scope): Kind<{ vpcId: string }, State> {
+  const { elbv2 } = scope.aws;
+
+  async function read(look: Look, { key, item: group }: Claimed<Group>): Promise<Found<State>[]> {
+    if (look.sweeping) return [foundOf(key, { group, preservesClientIp: false })];
+    const reply = await unless(
+      'missing',
+      elbv2.call('DescribeTargetGroupAttributes', { TargetGroupArn: group.TargetGroupArn }),
+    );
+    const off = reply?.Attributes?.some(({ Key, Value }) => Key === PRESERVE_CLIENT_IP && Value === 'false');
+    return reply ? [foundOf(key, { group, preservesClientIp: !off })] : [];
+  }
+
+  return {
+    name: 'target-group',
+    uses: ['vpc'],
+    actions: {
+      read: ['DescribeTargetGroups', 'DescribeTargetGroupAttributes', 'DescribeTags'].map(
+        (a) => `elasticloadbalancing:${a}`,
+      ),
+      write: [
+        ...['CreateTargetGroup', 'DeleteTargetGroup', 'ModifyTargetGroup', 'ModifyTargetGroupAttributes'].map(
+          (a) => `elasticloadbalancing:${a}`,
+        ),
+        ...ELB_TAGGING,
+      ],
+    },
+    list: async (look) =>
+      (await allFinished((await ownTargetGroups(scope, look)).map((claimed) => read(look, claimed)))).flat(),
+    summary: () => ({ port: API_PORT }),
+    diff: ({ key, state: { group, preservesClientIp } }, { vpcId }) => [
+      ...differences({ vpcId: group.VpcId }, { vpcId }, { replace: true }),
+      ...differences({ ...group, preservesClientIp }, { ...HEALTH_CHECK, preservesClientIp: false }),
+      ...scope.tagDifferences(group, scope.tags(key)),
+    ],
+    async create({ vpcId }, { key }) {
+      const Tags = tagList(scope.tags(key));
+      const input = { Name: balancerName(scope, key), VpcId: vpcId, Port: API_PORT, ...HEALTH_CHECK, Tags };
+      const reply = await elbv2.call('CreateTargetGroup', { ...input, Protocol: 'TCP', TargetType: 'instance' });
+      return foundOf(key, {
+        group: { ...required(reply.TargetGroups?.[0], 'a target group'), Tags },
+        preservesClientIp: true,
+      });
+    },
+    async update({ id: TargetGroupArn, key, state: { group, preservesClientIp } }) {
+      await retagElb(scope, TargetGroupArn, group, scope.tags(key));
+      if (preservesClientIp)
+        await elbv2.call('ModifyTargetGroupAttributes', {
+          TargetGroupArn,
+          Attributes: [{ Key: PRESERVE_CLIENT_IP, Value: 'false' }],
+        });
+      if (differences({ ...group }, HEALTH_CHECK).length > 0)
+        await elbv2.call('ModifyTargetGroup', { TargetGroupArn, ...HEALTH_CHECK });
+    },
+    async delete({ id }) {
+      await elbv2.call('DeleteTargetGroup', { TargetGroupArn: id });
+    },
+    blockers: async ({ state }) =>
+      (state.group.LoadBalancerArns ?? []).map((arn) => ({
+        what: `load balancer ${arn}`,
+        passing: arn.split('/').some((part) => apiKeyOf(scope, part)),
+      })),
+  };
+}

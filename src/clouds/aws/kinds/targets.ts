@@ -1,0 +1,65 @@
+import { allFinished } from '../../../base/runtime.ts';
+import { unless } from '../../../engine/faults.ts';
+import { compareSets, differences, type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
+import type { Scope } from '../scope.ts';
+import { ownTargetGroups } from './target-group.ts';
+
+interface Props {
+  targetGroupArn: string;
+  instanceIds: string[];
+}
+
+const foundOf = (key: string, state: Props): Found<Props> => ({ key, id: `${state.targetGroupArn}/targets`, state });
+
+/** The machines behind one of our target groups. They are apart from it so that a balancer need not wait for them. */
+export function targetsKind(scope: Scope): Kind<Props, Props> {
+  const { elbv2 } = scope.aws;
+  async function send(
+    action: 'RegisterTargets' | 'DeregisterTargets',
+    TargetGroupArn: string,
+    ids: string[],
+  ): Promise<void> {
+    if (ids.length > 0) await elbv2.call(action, { TargetGroupArn, Targets: ids.map((Id) => ({ Id })) });
+  }
+  return {
+    name: 'targets',
+    uses: ['target-group'],
+    actions: {
+      read: ['elasticloadbalancing:DescribeTargetHealth'],
+      write: ['elasticloadbalancing:RegisterTargets', 'elasticloadbalancing:DeregisterTargets'],
+    },
+    async list(look) {
+      if (look.sweeping) return [];
+      const reads = (await ownTargetGroups(scope, look)).map(async ({ key, item: { TargetGroupArn = '' } }) => {
+        const reply = await unless('missing', elbv2.call('DescribeTargetHealth', { TargetGroupArn }));
+        const registered = (reply?.TargetHealthDescriptions ?? []).filter(
+          ({ TargetHealth }) => TargetHealth?.State !== 'draining',
+        );
+        return reply
+          ? [
+              foundOf(key, {
+                targetGroupArn: TargetGroupArn,
+                instanceIds: registered.flatMap(({ Target }) => Target?.Id ?? []),
+              }),
+            ]
+          : [];
+      });
+      return (await allFinished(reads)).flat();
+    },
+    summary: ({ instanceIds }) => ({ instances: instanceIds }),
+    diff: ({ state }, { targetGroupArn, instanceIds }) => [
+      ...differences({ ...state }, { targetGroupArn }, { replace: true }),
+      ...setDifferences('instances', state.instanceIds, instanceIds),
+    ],
+    async create(props, { key }) {
+      await send('RegisterTargets', props.targetGroupArn, props.instanceIds);
+      return foundOf(key, props);
+    },
+    async update({ state }, { targetGroupArn, instanceIds }) {
+      const { add, remove } = compareSets(state.instanceIds, instanceIds, String);
+      await send('RegisterTargets', targetGroupArn, add);
+      await unless('missing', send('DeregisterTargets', targetGroupArn, remove));
+    },
+    delete: ({ state }) => send('DeregisterTargets', state.targetGroupArn, state.instanceIds),
+  };
+}

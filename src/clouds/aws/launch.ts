@@ -1,0 +1,137 @@
+// What a machine is launched with. Instances and launch templates take the same fields.
+import type { _InstanceType, BlockDeviceMapping, Instance, RunInstancesRequest, VolumeType } from '@aws-sdk/client-ec2';
+import { required } from '../../base/errors.ts';
+import type { Tags } from '../../engine/store.ts';
+import type { BootFacts, MachineState, UserData } from '../../kubernetes/machines.ts';
+import type { MachineFields } from '../../spec/schema.ts';
+import { describeImage, rootSizeGb } from './images.ts';
+import { type Scope, tagList, tagSpec } from './scope.ts';
+
+export const USER_DATA: { maxBytes: number; binary: boolean } = { maxBytes: 16_384, binary: true };
+/** Holds the fingerprint of the template that a machine was made from. */
+export const TEMPLATE_TAG = 'keelson-template';
+const SMALLEST_DISK_GB = 8;
+const STATE_DEVICE = '/dev/sdf';
+
+export interface Launch {
+  image: string;
+  machineType: string;
+  disk?: MachineFields['disk'];
+  stateDisk?: MachineFields['stateDisk'];
+  confidential?: MachineFields['confidential'];
+  /** An instance profile's name. */
+  profile?: string;
+  groupIds: string[];
+  /** Set only where the subnet's own default is not what we want. */
+  publicIp?: boolean;
+  ipv6: boolean;
+  fingerprint: string;
+  apiAddress?: string;
+  userData: UserData;
+}
+
+function bootFacts({ apiAddress }: Launch): BootFacts {
+  return {
+    ...USER_DATA,
+    apiAddress,
+    nodeName: '{instanceId}',
+    providerId: 'aws:///{zone}/{instanceId}',
+    // On Nitro an EBS disk has no fixed name, and local disks are not under this prefix.
+    stateDiskDevices: ['/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_*', '/dev/xvdf'],
+  };
+}
+
+function volume(DeviceName: string, disk: MachineFields['disk']): BlockDeviceMapping {
+  const VolumeType = (disk.type ?? 'gp3') as VolumeType;
+  return {
+    DeviceName,
+    Ebs: { VolumeSize: disk.sizeGb, VolumeType, Encrypted: true, KmsKeyId: disk.kmsKey, DeleteOnTermination: true },
+  };
+}
+
+/** Machines carry Kubernetes' tag. Their disks must not: with it they would pass for persistent volumes. */
+export function machineTags(scope: Scope, key: string, { fingerprint }: Pick<Launch, 'fingerprint'>): Tags {
+  return scope.tags(key, {
+    [TEMPLATE_TAG]: fingerprint,
+    ...(key.startsWith('bastion-') ? {} : { [scope.kubernetesTag]: 'owned' }),
+  });
+}
+
+type Shared = Pick<
+  RunInstancesRequest,
+  | 'ImageId'
+  | 'InstanceType'
+  | 'KeyName'
+  | 'IamInstanceProfile'
+  | 'BlockDeviceMappings'
+  | 'CpuOptions'
+  | 'UserData'
+  | 'PrivateDnsNameOptions'
+  | 'MetadataOptions'
+  | 'TagSpecifications'
+>;
+
+export async function launchFields(scope: Scope, key: string, launch: Launch, tags: Tags): Promise<Shared> {
+  const image = await describeImage(scope.aws, launch.image);
+  return {
+    ImageId: launch.image,
+    InstanceType: launch.machineType as _InstanceType,
+    KeyName: scope.spec?.cloud.aws?.sshKeyName,
+    IamInstanceProfile: launch.profile ? { Name: launch.profile } : undefined,
+    BlockDeviceMappings: [
+      volume(
+        required(image.RootDeviceName, `the root device of ${launch.image}`),
+        launch.disk ?? { sizeGb: Math.max(rootSizeGb(image), SMALLEST_DISK_GB) },
+      ),
+      ...(launch.stateDisk ? [volume(STATE_DEVICE, launch.stateDisk)] : []),
+    ],
+    CpuOptions: launch.confidential ? { AmdSevSnp: 'enabled' } : undefined,
+    UserData: Buffer.from(await launch.userData(bootFacts(launch))).toString('base64'),
+    // The cloud controller manager accepts the instance id as a node's name only under this naming.
+    PrivateDnsNameOptions: {
+      HostnameType: 'resource-name',
+      EnableResourceNameDnsARecord: true,
+      EnableResourceNameDnsAAAARecord: launch.ipv6,
+    },
+    // One hop keeps the metadata service from pods outside the host network.
+    MetadataOptions: { HttpEndpoint: 'enabled', HttpTokens: 'required', HttpPutResponseHopLimit: 1 },
+    TagSpecifications: [
+      { ResourceType: 'instance', Tags: tagList(tags) },
+      ...tagSpec('volume', scope.tags(key)),
+      ...tagSpec('network-interface', scope.tags(key)),
+    ],
+  };
+}
+
+export function stateOf({ State }: Instance): MachineState {
+  if (State?.Name === 'running' || State?.Name === 'pending') return State.Name;
+  return State?.Name === 'stopped' || State?.Name === 'stopping' ? 'stopped' : 'deleting';
+}
+
+export function groupsOf({ NetworkInterfaces = [], SecurityGroups = [] }: Instance): string[] {
+  const primary = NetworkInterfaces.find(({ Attachment }) => !Attachment?.DeviceIndex);
+  return (primary?.Groups ?? SecurityGroups).map(({ GroupId }) => GroupId ?? '');
+}
+
+/** Brings machines' tags up to date, and those of the disks and interfaces that they were launched with. */
+export async function retagMachines(
+  scope: Scope,
+  instances: readonly Instance[],
+  key: string,
+  wanted: Tags,
+): Promise<void> {
+  const stale = instances.filter((instance) => scope.tagDifferences(instance, wanted).length > 0);
+  const removed = [...new Set(stale.flatMap((instance) => scope.tagChanges(instance, wanted).removed))];
+  for (const instance of stale) {
+    const parts = [
+      ...(instance.BlockDeviceMappings ?? []).flatMap(({ Ebs }) =>
+        Ebs?.DeleteOnTermination ? (Ebs.VolumeId ?? []) : [],
+      ),
+      ...(instance.NetworkInterfaces ?? []).flatMap((nic) =>
+        nic.Attachment?.DeviceIndex ? [] : (nic.NetworkInterfaceId ?? []),
+      ),
+    ];
+    if (parts.length > 0) await scope.writeEc2Tags(parts, { set: scope.tags(key), removed });
+    await scope.retagEc2(instance.InstanceId ?? '', instance, wanted);
+  }
+}

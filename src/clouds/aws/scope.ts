@@ -1,0 +1,143 @@
+// One cluster on AWS: its names, its tags, and the rule for what is its own.
+import type { Filter, ResourceType, TagSpecification } from '@aws-sdk/client-ec2';
+import { type ClusterIdentity, controllerName, MARKS, marksOf } from '../../base/identity.ts';
+import type { Difference, Look } from '../../engine/resource.ts';
+import type { Tags } from '../../engine/store.ts';
+import type { ClusterSpec } from '../../spec/schema.ts';
+import type { SiteScope } from '../provider.ts';
+import type { Aws } from './api/client.ts';
+import { type Details, detailsSchema } from './details.ts';
+
+export interface Tagged {
+  Tags?: { Key?: string; Value?: string }[];
+}
+
+export const tagsOf = (item: Tagged): Tags =>
+  Object.fromEntries((item.Tags ?? []).map(({ Key, Value }) => [Key, Value ?? '']));
+
+export const tagList = (tags: Tags): { Key: string; Value: string }[] =>
+  Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
+
+export const tagSpec = (ResourceType: ResourceType, tags: Tags): TagSpecification[] => [
+  { ResourceType, Tags: tagList(tags) },
+];
+
+export const filter = (Name: string, ...Values: string[]): Filter => ({ Name, Values });
+
+export interface Claimed<T> {
+  key: string;
+  item: T;
+}
+
+export interface TagChanges {
+  set: Tags;
+  removed: string[];
+}
+
+export class Scope {
+  readonly aws: Aws;
+  readonly cluster: ClusterIdentity;
+  /** Absent when the record is lost. */
+  readonly spec: ClusterSpec | undefined;
+  readonly details: Details | undefined;
+  readonly networkCidr: string | undefined;
+  /** The tag by which Kubernetes' controllers know what they may use, and mark what they make. */
+  readonly kubernetesTag: string;
+  readonly idFilter: Filter;
+  readonly #retiredTags: readonly string[];
+
+  constructor(aws: Aws, { cluster, spec, placement, retiredTags }: SiteScope) {
+    this.aws = aws;
+    this.cluster = cluster;
+    this.spec = spec;
+    this.details = placement && detailsSchema.parse(placement.details);
+    this.networkCidr = placement?.networkCidr;
+    this.kubernetesTag = `kubernetes.io/cluster/${controllerName(cluster)}`;
+    this.idFilter = filter(`tag:${MARKS.id}`, cluster.id);
+    this.#retiredTags = retiredTags;
+  }
+
+  /** For names that hold 128 characters, and are therefore never shortened. The prefix keeps clear of `sg-`. */
+  name(key: string): string {
+    return `keelson-${this.cluster.name}-${key}-${this.cluster.id}`;
+  }
+
+  keyInName(name: string | undefined): string | undefined {
+    const [prefix, suffix] = [`keelson-${this.cluster.name}-`, `-${this.cluster.id}`];
+    return name?.startsWith(prefix) && name.endsWith(suffix) ? name.slice(prefix.length, -suffix.length) : undefined;
+  }
+
+  tags(key: string, extra: Tags = {}): Tags {
+    return { ...this.spec?.tags, Name: this.name(key), ...extra, ...marksOf(this.cluster, key) };
+  }
+
+  isMarked(item: Tagged): boolean {
+    return tagsOf(item)[MARKS.id] === this.cluster.id;
+  }
+
+  /** Made for this cluster by one of its controllers. */
+  isKubernetesMade(item: Tagged): boolean {
+    const tags = tagsOf(item);
+    const owned =
+      tags[this.kubernetesTag] === 'owned' || tags['elbv2.k8s.aws/cluster'] === controllerName(this.cluster);
+    return owned && tags[MARKS.id] === undefined;
+  }
+
+  /**
+   * Picks what is ours from any listing, whatever filter was sent: what carries our id, and what has lost its marks
+   * but gets a key from `proof`. A proof must rest on something that a look-alike cannot have; a Name tag is not enough.
+   */
+  claim<T extends Tagged>(
+    look: Look,
+    items: readonly T[],
+    proof: (item: T) => string | undefined = () => undefined,
+  ): Claimed<T>[] {
+    const marked = items
+      .filter((item) => this.isMarked(item))
+      .flatMap((item) => {
+        const tags = tagsOf(item);
+        // With no key it cannot be told from a surplus one, so only `destroy` may touch it.
+        const key =
+          tags[MARKS.key] ?? proof(item) ?? this.keyInName(tags.Name) ?? (look.sweeping ? 'unknown' : undefined);
+        return key === undefined ? [] : [{ key, item }];
+      });
+    const taken = new Set(marked.map(({ key }) => key));
+    const proven = items.flatMap((item) => {
+      const key = tagsOf(item)[MARKS.id] === undefined ? proof(item) : undefined;
+      return key === undefined || (taken.has(key) && !look.sweeping) ? [] : [{ key, item }];
+    });
+    return [...marked, ...proven];
+  }
+
+  /** Other people's tags stay. */
+  tagChanges(item: Tagged, wanted: Tags): TagChanges {
+    const actual = tagsOf(item);
+    return {
+      set: Object.fromEntries(Object.entries(wanted).filter(([key, value]) => actual[key] !== value)),
+      removed: this.#retiredTags.filter((key) => Object.hasOwn(actual, key) && !Object.hasOwn(wanted, key)),
+    };
+  }
+
+  tagDifferences(item: Tagged, wanted: Tags, prefix = 'tags'): Difference[] {
+    const actual = tagsOf(item);
+    const { set, removed } = this.tagChanges(item, wanted);
+    return [...Object.keys(set), ...removed].map((key) => ({
+      path: `${prefix}.${key}`,
+      from: actual[key] ?? null,
+      to: set[key] ?? null,
+    }));
+  }
+
+  /** Removals go first, so that the sign of unfinished work is the last thing to change. */
+  async writeEc2Tags(ids: readonly string[], { set, removed }: TagChanges): Promise<void> {
+    const Resources = [...ids];
+    if (removed.length > 0) await this.aws.ec2.call('DeleteTags', { Resources, Tags: removed.map((Key) => ({ Key })) });
+    if (Object.keys(set).length > 0) await this.aws.ec2.call('CreateTags', { Resources, Tags: tagList(set) });
+  }
+
+  retagEc2(id: string, item: Tagged, wanted: Tags): Promise<void> {
+    return this.writeEc2Tags([id], this.tagChanges(item, wanted));
+  }
+}
+
+export const EC2_TAGGING: readonly string[] = ['ec2:CreateTags', 'ec2:DeleteTags'];

@@ -1,0 +1,68 @@
+import { required } from '../../base/errors.ts';
+import { unless } from '../../engine/faults.ts';
+import { Graph } from '../../engine/graph.ts';
+import { newLook } from '../../engine/observation.ts';
+import type { Layout, Machine } from '../../kubernetes/machines.ts';
+import type { Site, SiteScope } from '../provider.ts';
+import type { Aws } from './api/client.ts';
+import { addApi } from './blueprint/api.ts';
+import type { Draft } from './blueprint/draft.ts';
+import { Machines } from './blueprint/machines.ts';
+import { addNetwork } from './blueprint/network.ts';
+import { addSecurity } from './blueprint/security.ts';
+import { controllerFor } from './controller.ts';
+import { kindsFor } from './kinds/index.ts';
+import { ownScalingGroups } from './kinds/scaling-group.ts';
+import { sweptKinds } from './kinds/swept.ts';
+import { Scope } from './scope.ts';
+import { viewOf } from './view.ts';
+
+async function removeMachine(scope: Scope, { id: InstanceId, role }: Machine, shrink: boolean): Promise<void> {
+  const { ec2, autoscaling } = scope.aws;
+  if (role === 'control-plane') {
+    await unless('missing', ec2.call('TerminateInstances', { InstanceIds: [InstanceId] }));
+    return;
+  }
+  const groups = (await ownScalingGroups(scope, newLook(false))).map(({ item }) => item);
+  const group = groups.find(({ Instances }) =>
+    Instances?.some((member) => member.InstanceId === InstanceId && !member.LifecycleState?.startsWith('Terminat')),
+  );
+  if (!group) return;
+  const { AutoScalingGroupName, MinSize = 0, DesiredCapacity = 0 } = group;
+  const ShouldDecrementDesiredCapacity = shrink && DesiredCapacity > 0;
+  if (ShouldDecrementDesiredCapacity && MinSize >= DesiredCapacity) {
+    await autoscaling.call('UpdateAutoScalingGroup', { AutoScalingGroupName, MinSize: DesiredCapacity - 1 });
+  }
+  await unless(
+    'missing',
+    autoscaling.call('TerminateInstanceInAutoScalingGroup', { InstanceId, ShouldDecrementDesiredCapacity }),
+  );
+}
+
+export function openSite(aws: Aws, siteScope: SiteScope): Site {
+  const scope = new Scope(aws, siteScope);
+  const kinds = kindsFor(scope);
+
+  function blueprint(layout: Layout): Graph {
+    const spec = required(scope.spec, 'a spec');
+    const { zones, networkCidr } = required(siteScope.placement, 'a placement');
+    const details = required(scope.details, 'a placement');
+    const dualStack = spec.network.ipFamily === 'dual-stack';
+    const draft: Draft = { graph: new Graph(), kinds, scope, spec, details, zones, networkCidr, layout, dualStack };
+    const network = addNetwork(draft);
+    const security = addSecurity(draft, network);
+    const machines = new Machines(draft, network, security);
+    machines.addPools(addApi(draft, network, security, machines.addControlPlanes()));
+    machines.addBastions();
+    return draft.graph;
+  }
+
+  return {
+    kinds: [...Object.values(kinds), ...sweptKinds(scope)],
+    viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.loadBalancer],
+    blueprint,
+    view: (observation) => viewOf(kinds, observation),
+    controller: async () => controllerFor(scope, required(scope.spec, 'a spec')),
+    removeMachine: (machine, { shrink }) => removeMachine(scope, machine, shrink),
+  };
+}

@@ -1,0 +1,104 @@
+// Which subnets a cluster needs, and their ranges. Pure. A range that was chosen once is kept.
+import { firstFreeRange, overlaps, prefixLength, subrange } from '../../base/cidr.ts';
+import type { ClusterSpec } from '../../spec/schema.ts';
+import type { BorrowedNetwork } from './borrowed.ts';
+import type { SubnetPlan, Tier } from './details.ts';
+import { refusal } from './images.ts';
+
+const SMALLEST_PREFIX = 28;
+/** How many bits longer than the network's prefix: for machines, and for balancers and gateways alone. */
+const OWN_NETWORK = { machines: 3, others: 6 };
+const SHARED_NETWORK = { machines: 4, others: 8 };
+const IPV6_SUBNETS = 256;
+
+export interface SubnetRequest {
+  spec: ClusterSpec;
+  zones: readonly string[];
+  networkCidr: string;
+  borrowed: BorrowedNetwork | undefined;
+  previous: readonly SubnetPlan[];
+}
+
+export const machineTier = ({ network }: ClusterSpec): Tier => network.topology;
+
+function ownTiers({ spec, borrowed }: SubnetRequest): Tier[] {
+  const lent = (tier: Tier): boolean => borrowed?.subnets.some((subnet) => subnet.tier === tier) ?? false;
+  const ownPrivate = machineTier(spec) === 'private' && !lent('private');
+  const needsNat = ownPrivate && spec.network.nat !== 'none' && !spec.cloud.aws?.existing?.routeTableIds?.length;
+  const needsPublic = !borrowed || needsNat || machineTier(spec) === 'public' || spec.api.access === 'public';
+  return [...(ownPrivate ? ['private' as const] : []), ...(needsPublic && !lent('public') ? ['public' as const] : [])];
+}
+
+function freeRange({ networkCidr, borrowed, spec }: SubnetRequest, tier: Tier, taken: readonly string[]): string {
+  const sizes = borrowed ? SHARED_NETWORK : OWN_NETWORK;
+  const wanted = prefixLength(networkCidr) + (tier === machineTier(spec) ? sizes.machines : sizes.others);
+  for (let prefix = Math.min(wanted, SMALLEST_PREFIX); prefix <= SMALLEST_PREFIX; prefix++) {
+    const range = firstFreeRange(networkCidr, prefix, taken);
+    if (range) return range;
+  }
+  throw refusal(
+    `spec.network.cidr: ${networkCidr} has no room for another ${tier} subnet`,
+    'Use fewer zones, a larger range, or subnets that exist.',
+  );
+}
+
+function freeIpv6Index({ borrowed }: SubnetRequest, plans: readonly SubnetPlan[]): number {
+  const block = borrowed?.vpc.ipv6Cidr;
+  const taken = (borrowed?.neighbours ?? []).flatMap(({ Ipv6CidrBlockAssociationSet = [] }) =>
+    Ipv6CidrBlockAssociationSet.flatMap(({ Ipv6CidrBlock }) => Ipv6CidrBlock ?? []),
+  );
+  const count = block ? Math.min(2 ** (64 - prefixLength(block)), IPV6_SUBNETS) : IPV6_SUBNETS;
+  for (let index = 0; index < count; index++) {
+    const lent = block !== undefined && taken.some((range) => overlaps(range, subrange(block, 64, index)));
+    if (!lent && !plans.some(({ ipv6Index }) => ipv6Index === index)) return index;
+  }
+  throw refusal(
+    `spec.network.ipFamily: ${block} has no room for another subnet`,
+    'Borrow subnets that have IPv6 ranges.',
+  );
+}
+
+export function planSubnets(request: SubnetRequest): SubnetPlan[] {
+  const { spec, zones, borrowed, previous } = request;
+  const plans: SubnetPlan[] = [];
+  for (const tier of ownTiers(request)) {
+    for (const zone of zones) {
+      const key = `${tier}-${zone}`;
+      // Subnets on their way out still hold their ranges while the new ones are made.
+      const known = [...previous, ...plans];
+      const taken = [
+        ...known.map(({ cidr }) => cidr),
+        ...(borrowed?.neighbours ?? []).flatMap(({ CidrBlock }) => CidrBlock ?? []),
+      ];
+      plans.push(
+        previous.find((plan) => plan.key === key) ?? {
+          key,
+          tier,
+          zone,
+          cidr: freeRange(request, tier, taken),
+          ipv6Index: spec.network.ipFamily === 'dual-stack' ? freeIpv6Index(request, known) : undefined,
+        },
+      );
+    }
+  }
+  const all = [...plans, ...(borrowed?.subnets ?? [])];
+  requireCoverage(request, all);
+  return all;
+}
+
+/** A balancer only reaches machines in zones where it has a subnet. */
+function requireCoverage({ spec, zones }: SubnetRequest, subnets: readonly SubnetPlan[]): void {
+  const needsNat =
+    subnets.some(({ tier, borrowed }) => tier === 'private' && !borrowed) &&
+    !spec.cloud.aws?.existing?.routeTableIds?.length;
+  const needsPublic = spec.api.access === 'public' || (needsNat && spec.network.nat !== 'none');
+  for (const tier of new Set<Tier>([machineTier(spec), ...(needsPublic ? ['public' as const] : [])])) {
+    const bare = zones.filter((zone) => !subnets.some((subnet) => subnet.tier === tier && subnet.zone === zone));
+    if (bare.length > 0) {
+      throw refusal(
+        `spec.cloud.aws.existing.${tier}SubnetIds: none is in ${bare.join(', ')}`,
+        'Add one for each zone, or leave those zones out of spec.zones.',
+      );
+    }
+  }
+}

@@ -1,0 +1,72 @@
+// From what was observed to the machines, bastions and addresses that the Kubernetes layer works with.
+import type { Instance } from '@aws-sdk/client-ec2';
+import type { Observation } from '../../engine/observation.ts';
+import type { Bastion, BastionName, ClusterView, Machine } from '../../kubernetes/machines.ts';
+import { CONTROL_PLANE } from '../../spec/schema.ts';
+import type { Kinds } from './kinds/index.ts';
+import { BASTION_PREFIX, EXPIRY_TAG } from './kinds/instance.ts';
+import { POOL_PREFIX } from './kinds/scaling-group.ts';
+import { stateOf, TEMPLATE_TAG } from './launch.ts';
+import { namesGroup } from './rule.ts';
+import { tagsOf } from './scope.ts';
+
+function hostOf(instance: Instance): Omit<Machine, 'name' | 'nodeName' | 'pool' | 'role'> {
+  return {
+    id: instance.InstanceId ?? '',
+    zone: instance.Placement?.AvailabilityZone ?? '',
+    state: stateOf(instance),
+    privateIp: instance.PrivateIpAddress,
+    publicIp: instance.PublicIpAddress,
+    ipv6: instance.Ipv6Address ?? instance.NetworkInterfaces?.[0]?.Ipv6Addresses?.[0]?.Ipv6Address,
+    fingerprint: tagsOf(instance)[TEMPLATE_TAG],
+  };
+}
+
+export function viewOf(kinds: Kinds, observation: Observation): ClusterView {
+  const groups = observation
+    .of(kinds.scalingGroup)
+    .map(({ key, state }) => ({ pool: key.slice(POOL_PREFIX.length), ...state }));
+  const controlPlanes = observation.of(kinds.controlPlane).map(
+    ({ key, id, state }): Machine => ({
+      ...hostOf(state),
+      name: key,
+      nodeName: id,
+      pool: CONTROL_PLANE,
+      role: 'control-plane',
+    }),
+  );
+  const workers = groups.flatMap(({ pool, group, members }) => {
+    const leaving = new Set(
+      group.Instances?.filter(({ LifecycleState = '' }) => /^(Terminat|Detach)/.test(LifecycleState)).map(
+        ({ InstanceId }) => InstanceId,
+      ),
+    );
+    return members.map(hostOf).map(
+      (host): Machine => ({
+        ...host,
+        state: leaving.has(host.id) ? 'deleting' : host.state,
+        name: host.id,
+        nodeName: host.id,
+        pool,
+        role: 'worker',
+      }),
+    );
+  });
+  const bastions = observation.of(kinds.bastion).map(({ key, state }): Bastion => {
+    const ingress = observation.of(kinds.securityRules).find((rules) => rules.key === key)?.state.ingress ?? [];
+    return {
+      ...hostOf(state),
+      name: key.slice(BASTION_PREFIX.length) as BastionName,
+      expiresAt: tagsOf(state)[EXPIRY_TAG],
+      allowedCidrs: ingress.filter((rule) => !namesGroup(rule)).map(({ peer }) => peer),
+    };
+  });
+  const address = (key: string): string | undefined =>
+    observation.of(kinds.loadBalancer).find((found) => found.key === key)?.outputs?.dnsName;
+  return {
+    machines: [...controlPlanes, ...workers],
+    poolSizes: Object.fromEntries(groups.map(({ pool, group }) => [pool, group.DesiredCapacity ?? 0])),
+    bastions,
+    api: { public: address('api-public'), private: address('api-private') },
+  };
+}

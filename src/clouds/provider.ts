@@ -1,0 +1,120 @@
+// What a cloud's folder gives the use cases.
+import type { ClusterIdentity } from '../base/identity.ts';
+import type { Runtime } from '../base/runtime.ts';
+import type { Calls } from '../engine/calls.ts';
+import type { Graph } from '../engine/graph.ts';
+import type { Observation } from '../engine/observation.ts';
+import type { Kind } from '../engine/resource.ts';
+import type { Store } from '../engine/store.ts';
+import type { CloudController, ClusterView, Layout, Machine } from '../kubernetes/machines.ts';
+import type { CloudSpec, ClusterSpec, MachineFields } from '../spec/schema.ts';
+
+/** Where the cluster goes. It is chosen when the spec changes and kept in the record, so that it never drifts. */
+export interface Placement {
+  zones: string[];
+  /** The machines' IPv4 range. */
+  networkCidr: string;
+  /** The cloud's own choices and findings, as JSON. It validates them when it reads them back. */
+  details: unknown;
+}
+
+export interface PlacementRequest {
+  cluster: ClusterIdentity;
+  spec: ClusterSpec;
+  previous: Placement | undefined;
+  /** Whether everything that `previous` asked for was built, so that what it retired is gone. */
+  converged: boolean;
+}
+
+/** One cluster. `spec` and `placement` are absent when its record is lost; then only marks prove anything. */
+export interface SiteScope {
+  cluster: ClusterIdentity;
+  spec: ClusterSpec | undefined;
+  placement: Placement | undefined;
+  /** Tag keys that an earlier spec put on resources and this one does not. */
+  retiredTags: readonly string[];
+  /** What `noteBeforeDestroy` gave. */
+  notes: readonly string[];
+}
+
+/** One cluster's resources in a cloud. */
+export interface Site {
+  readonly kinds: readonly Kind[];
+  /** The kinds that `view` reads. */
+  readonly viewKinds: readonly Kind[];
+  /** Pure. */
+  blueprint(layout: Layout): Graph;
+  /** Pure. */
+  view(observation: Observation): ClusterView;
+  controller(observation: Observation): Promise<CloudController>;
+  /**
+   * Starts deleting one machine, with its disks; absent is fine. For a worker, `shrink` lowers its pool's size by
+   * one; without it the pool makes another, by itself or at the next pass.
+   */
+  removeMachine(machine: Machine, options: { shrink: boolean }): Promise<void>;
+  /** Pure. What Kubernetes made that only our machines link to us. It is recorded before they go. */
+  noteBeforeDestroy?(observation: Observation): string[];
+}
+
+/** One account and region, signed in. */
+export interface Cloud {
+  /** Who is signed in, in the cloud's words. */
+  readonly caller: string;
+  /** The endpoint is on loopback, so the addresses that it reports are fiction. */
+  readonly emulated: boolean;
+  /** How long a listing usually takes to show a write. */
+  readonly consistencyMs: number;
+  readonly userData: { maxBytes: number; binary: boolean };
+  /** The cloud's clock, from its last reply. */
+  now(): number;
+  /** Holds the record and the lease. */
+  records(clusterName: string): Store;
+  secrets(clusterName: string): Store;
+  /** The names of all entries in all clusters' `records`. */
+  recordEntries(): Promise<{ cluster: string; entry: string }[]>;
+  /** Clusters whose marks are on some resource; with `name`, only those. */
+  markedClusters(name?: string): Promise<ClusterIdentity[]>;
+  /** Reads only. Checks zones, borrowed resources and whatever else the cloud would refuse later. */
+  place(request: PlacementRequest): Promise<Placement>;
+  /** Reads only. Checks the machine type against the fields, and gives the id of the image to pin. */
+  findImage(fields: MachineFields, path: string): Promise<string>;
+  /** This cloud's own spec values that only a new machine can take, by path. Unset ones are left out. */
+  rolloutFields?(spec: ClusterSpec): Record<string, unknown>;
+  open(scope: SiteScope): Site;
+  /** Frees connections. */
+  close(): void;
+}
+
+export interface Connection {
+  cloud: CloudSpec;
+  runtime: Runtime;
+  calls: Calls;
+}
+
+export interface Provider {
+  /** Signs in, and refuses another account than the spec names. */
+  connect(connection: Connection): Promise<Cloud>;
+}
+
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)\.?$/i.test(hostname);
+}
+
+/** Follows the `Date` header of a cloud's replies, so that leases do not depend on this machine's clock. */
+export class CloudClock {
+  readonly #runtime: Runtime;
+  #offsetMs = 0;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  saw(dateHeader: string | null | undefined): void {
+    const time = Date.parse(dateHeader ?? '');
+    if (Number.isFinite(time)) this.#offsetMs = time - this.#runtime.clock.now();
+  }
+
+  now(): number {
+    return this.#runtime.clock.now() + this.#offsetMs;
+  }
+}

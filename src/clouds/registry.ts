@@ -1,0 +1,7 @@
+import type { CloudName } from '../spec/schema.ts';
+import type { Provider } from './provider.ts';
+
+/** Loaded on use, so that no run pays for another cloud's SDK. */
+export const PROVIDERS: Record<CloudName, () => Promise<Provider>> = {
+  aws: () => import('./aws/index.ts'),
+};

@@ -1,0 +1,43 @@
+// What was confirmed is what runs.
+import { KeelsonError } from '../base/errors.ts';
+import { lockedError } from '../engine/lease.ts';
+import type { ClusterRecord } from './record.ts';
+import type { Session } from './session.ts';
+import type { ApplyOptions, Plan, WriteOptions } from './types.ts';
+
+/** Asks the host about each distinct plan once. */
+export class Consent {
+  readonly #confirm: WriteOptions['confirm'];
+  #confirmed: string | undefined;
+
+  constructor({ confirm }: WriteOptions) {
+    this.#confirm = confirm;
+  }
+
+  async obtain(plan: Plan): Promise<void> {
+    if (plan.changes.length === 0 || plan.digest === this.#confirmed) return;
+    if (this.#confirm && !(await this.#confirm(plan))) {
+      throw new KeelsonError('declined', 'The plan was not confirmed', 'Nothing was changed.');
+    }
+    this.#confirmed = plan.digest;
+  }
+}
+
+export function refuseUnexpected(plan: Plan, { expect, allowDisruption }: ApplyOptions): void {
+  if (expect !== undefined && expect !== plan.digest) {
+    const message = `The plan's digest is ${plan.digest}, not the expected ${expect}`;
+    throw new KeelsonError('refused', message, 'The spec or the cloud changed since the review. Plan again.');
+  }
+  const disruptive = plan.changes.filter((change) => change.disruptive);
+  if (disruptive.length > 0 && !allowDisruption) {
+    const names = disruptive.map(({ action, kind, name }) => `${action} ${kind} ${name}`).join(', ');
+    const hint = 'Review it with `keelson plan`, then pass --allow-disruption.';
+    throw new KeelsonError('refused', `The plan removes or replaces running machines: ${names}`, hint);
+  }
+}
+
+/** Nobody is asked to confirm a plan that could not run. */
+export function refuseIfLocked({ cloud }: Session, record: ClusterRecord, { lockTimeoutMs }: WriteOptions): void {
+  const locked = !lockTimeoutMs && lockedError(record.entries, cloud.now());
+  if (locked) throw locked;
+}

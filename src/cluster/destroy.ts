@@ -1,0 +1,107 @@
+import { KeelsonError } from '../base/errors.ts';
+import { type ClusterIdentity, MARKS } from '../base/identity.ts';
+import { sleep } from '../base/runtime.ts';
+import type { Site } from '../clouds/provider.ts';
+import { Engine } from '../engine/engine.ts';
+import type { Observation, Observed } from '../engine/observation.ts';
+import { poll } from '../engine/patience.ts';
+import { VISIBLE_WITHIN_MS } from '../engine/steps.ts';
+import { Consent, refuseIfLocked } from './consent.ts';
+import { type LockRequest, withLease } from './locking.ts';
+import { type ClusterRecord, readRecord } from './record.ts';
+import { resolveTarget, type Session, withSession } from './session.ts';
+import { openSite } from './survey.ts';
+import { doomed, refuseIfProtected, surveyTeardown, type Teardown } from './teardown.ts';
+import type { DestroyOptions, Plan, Target } from './types.ts';
+import { Vault } from './vault.ts';
+
+/** What `destroy` would remove. It writes nothing. */
+export async function planDestroy(target: Target, options: DestroyOptions = {}): Promise<Plan> {
+  const resolved = resolveTarget(target);
+  return withSession(resolved.cloud, options, async (session) => {
+    const record = await readRecord(session, resolved.name);
+    const { plan } = await surveyTeardown(session, record, options);
+    const guarded = record.head?.protected
+      ? [`${resolved.name} has deletionProtection on, so destroy will refuse.`]
+      : [];
+    return { ...plan, warnings: [...plan.warnings, ...guarded] };
+  });
+}
+
+/** Removes the cluster and what Kubernetes made for it, and gives the plan that it ran. An absent cluster is success. */
+export async function destroy(target: Target, options: DestroyOptions = {}): Promise<Plan> {
+  const resolved = resolveTarget(target);
+  return withSession(resolved.cloud, options, async (session) => {
+    const record = await readRecord(session, resolved.name);
+    const consent = new Consent(options);
+    const agree = async ({ subject, observation, plan }: Teardown): Promise<void> => {
+      if (subject) refuseIfProtected(resolved, record);
+      doomed(observation, options.volumes);
+      await consent.obtain(plan);
+    };
+
+    const first = await surveyTeardown(session, record, options);
+    if (first.plan.changes.length === 0) return first.plan;
+    refuseIfLocked(session, record, options);
+    await agree(first);
+
+    const lock: LockRequest = { ...options, operation: 'destroy', record, tags: { [MARKS.name]: record.name } };
+    return withLease(session, lock, async (lease) => {
+      const current = await surveyTeardown(session, record, options);
+      const id = current.subject?.cluster.id;
+      if (first.subject && id !== undefined && id !== first.subject.cluster.id) {
+        const message = `Cluster ${record.name} was replaced by another of that name (id ${id}) while this run waited`;
+        throw new KeelsonError('refused', message, 'Run the command again if that one should go too.');
+      }
+      await agree(current);
+      if (current.subject) {
+        const unsettled = lease.followsUnsettledRun;
+        await dismantle(
+          session,
+          record,
+          { ...current.subject, observation: current.observation },
+          { ...options, unsettled },
+        );
+      }
+      await record.erase();
+      return current.plan;
+    });
+  });
+}
+
+/** Machines go first, so that no controller makes anything anew behind the sweep. */
+async function dismantle(
+  session: Session,
+  record: ClusterRecord,
+  { cluster, site, observation }: { cluster: ClusterIdentity; site: Site; observation: Observation },
+  options: { volumes?: DestroyOptions['volumes']; unsettled: boolean },
+): Promise<void> {
+  const { cloud, runtime } = session;
+  const startedAt = runtime.clock.now();
+  const notes = [...new Set([...(record.body?.notes ?? []), ...(site.noteBeforeDestroy?.(observation) ?? [])])];
+  if (record.head) await record.update({ phase: 'deleting' }, notes.length > 0 ? { notes } : {});
+
+  const engineOn = ({ kinds }: Site): Engine => new Engine(runtime, { kinds, tokenSeed: cluster.id, sweeping: true });
+  await engineOn(site).remove(observation.all.filter(({ kind }) => kind.machine));
+  const engine = engineOn(openSite(cloud, cluster, record.body, notes));
+
+  // What a killed run made last may not be listed yet, so an empty look only counts after a while.
+  const trustedAt = options.unsettled ? startedAt + cloud.consistencyMs : 0;
+  let left: Observed[] = [];
+  const clean = await poll(runtime, VISIBLE_WITHIN_MS, async () => {
+    const tooEarlyByMs = trustedAt - runtime.clock.now();
+    left = doomed(await engine.observe(), options.volumes);
+    if (left.length === 0 && tooEarlyByMs > 0) {
+      await sleep(runtime, tooEarlyByMs);
+      left = doomed(await engine.observe(), options.volumes);
+    }
+    await engine.remove(left);
+    return left.length === 0 ? true : undefined;
+  });
+  if (!clean) {
+    const names = left.map(({ kind, found }) => `${kind.name} ${found.id}`).join(', ');
+    const hint = 'Something may be making them anew. Stop it, and run the command again.';
+    throw new KeelsonError('not-converged', `Still there after being deleted: ${names}`, hint);
+  }
+  await new Vault(cloud.secrets(cluster.name), cluster, runtime).prune();
+}

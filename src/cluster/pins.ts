@@ -1,0 +1,43 @@
+// What is chosen once and then kept, so that a cloud's newer images or zones never change a cluster unasked.
+import { hashOf, same } from '../base/hash.ts';
+import type { ClusterIdentity } from '../base/identity.ts';
+import { allFinished } from '../base/runtime.ts';
+import type { Cloud } from '../clouds/provider.ts';
+import { poolsOf } from '../spec/pools.ts';
+import type { Cluster, ClusterSpec } from '../spec/schema.ts';
+import type { Body, Head } from './record.ts';
+
+async function pinImages(cloud: Cloud, spec: ClusterSpec, pinned: Body['images']): Promise<Body['images']> {
+  const lookups = new Map<string, Promise<string>>();
+  const pins = poolsOf(spec).map(async ({ name, path, fields }) => {
+    const source = hashOf([fields.image, fields.machineType, fields.confidential]);
+    if (pinned[name]?.source === source) return [name, pinned[name]] as const;
+    const lookup = lookups.get(source) ?? cloud.findImage(fields, path);
+    lookups.set(source, lookup);
+    return [name, { id: await lookup, source }] as const;
+  });
+  return Object.fromEntries(await allFinished(pins));
+}
+
+function retiredTagsFor(spec: ClusterSpec, previous: Body | undefined): string[] | undefined {
+  if (!previous || (!previous.retiredTags && same(previous.document.spec.tags, spec.tags))) return undefined;
+  const earlier = new Set([...(previous.retiredTags ?? []), ...Object.keys(previous.document.spec.tags)]);
+  return [...earlier].filter((key) => !Object.hasOwn(spec.tags, key)).sort();
+}
+
+/** The record's body for this document. It asks the cloud nothing if the document is the recorded one. */
+export async function bodyFor(
+  cloud: Cloud,
+  cluster: ClusterIdentity,
+  document: Cluster,
+  recorded: { head: Head; body: Body } | undefined,
+): Promise<Body> {
+  const previous = recorded?.body;
+  if (previous && same(previous.document, document)) return previous;
+  const { spec } = document;
+  const [placement, images] = await allFinished([
+    cloud.place({ cluster, spec, previous: previous?.placement, converged: recorded?.head.converged ?? true }),
+    pinImages(cloud, spec, previous?.images ?? {}),
+  ]);
+  return { document, placement, images, retiredTags: retiredTagsFor(spec, previous), applied: previous?.applied ?? {} };
+}

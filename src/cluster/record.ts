@@ -1,0 +1,195 @@
+// The cluster record: a small head that points at immutable chunks, which are written first.
+import * as z from 'zod';
+import { KeelsonError } from '../base/errors.ts';
+import { same } from '../base/hash.ts';
+import { CLUSTER_ID, type ClusterIdentity, marksOf, randomId } from '../base/identity.ts';
+import type { Runtime } from '../base/runtime.ts';
+import { isLeaseEntry } from '../engine/lease.ts';
+import { poll } from '../engine/patience.ts';
+import { type Entries, parseJson, readChunks, type Store, type Tags, writeChunks } from '../engine/store.ts';
+import { clusterSchema } from '../spec/schema.ts';
+import type { Session } from './session.ts';
+
+const VERSION = 1;
+const HEAD = 'head-';
+const BODY = 'body-';
+/** Anything else that someone put beside the record is not ours. */
+const ENTRY = /^(head-[a-z0-9]{10}|body-[a-z0-9]{10}-\d+of\d+)$/;
+const CHUNKS_VISIBLE_WITHIN_MS = 5000;
+
+const headSchema = z.object({
+  version: z.literal(VERSION),
+  id: z.string().regex(CLUSTER_ID),
+  phase: z.enum(['new', 'initialising', 'initialised', 'deleting']),
+  initialiser: z.string().optional(),
+  /** Names the chunks of the body. */
+  body: z.string(),
+  /** Names the chunks in the secret store, once they are all written. */
+  secrets: z.string().optional(),
+  /** The infrastructure of the recorded spec has been built. */
+  converged: z.boolean(),
+  /** Here too, so that it holds even if the body is lost. */
+  protected: z.boolean(),
+});
+
+const bodySchema = z.object({
+  document: clusterSchema,
+  placement: z.object({ zones: z.array(z.string()), networkCidr: z.string(), details: z.unknown() }),
+  /** By pool: the pinned image, and a hash of the fields that chose it. */
+  images: z.record(z.string(), z.object({ id: z.string(), source: z.string() })),
+  /** Present while a change of tags is under way: the keys to take off. */
+  retiredTags: z.array(z.string()).optional(),
+  /** The Kubernetes layer's hashes. */
+  applied: z.record(z.string(), z.string()),
+  /** What `destroy` noted before the machines went. */
+  notes: z.array(z.string()).optional(),
+});
+
+export type Head = z.output<typeof headSchema>;
+export type Body = z.output<typeof bodySchema>;
+export type HeadFields = Omit<Head, 'version' | 'body'>;
+
+export function corrupt(name: string, what: string): KeelsonError {
+  const hint = `Restore the cloud store's entries, or remove the cluster with \`keelson destroy\`.`;
+  return new KeelsonError('corrupt', `The record of cluster ${name} is damaged: ${what}`, hint);
+}
+
+export function idsInHeads(entryNames: readonly string[]): string[] {
+  const ids = entryNames.filter((entry) => entry.startsWith(HEAD)).map((entry) => entry.slice(HEAD.length));
+  return ids.filter((id) => CLUSTER_ID.test(id));
+}
+
+function parseHead(name: string, entries: Entries): Head | undefined {
+  const heads = idsInHeads([...entries.keys()]).map((id) => HEAD + id);
+  if (heads.length > 1) throw corrupt(name, `it has several heads (${heads.join(', ')})`);
+  if (!heads[0]) return undefined;
+  const value = parseJson(entries.get(heads[0]));
+  const version = z.object({ version: z.number() }).safeParse(value).data?.version ?? 0;
+  if (version > VERSION) throw fromNewerRelease(name);
+  return headSchema.safeParse(value).data;
+}
+
+function fromNewerRelease(name: string): KeelsonError {
+  return new KeelsonError('refused', `Cluster ${name} was last changed by a newer Keelson`, 'Upgrade Keelson.');
+}
+
+/** Null if the chunks are there but damaged. */
+function parseBody(name: string, entries: Entries, head: Head): Body | null | undefined {
+  let value: unknown;
+  try {
+    value = readChunks(entries, head.body);
+  } catch {
+    return null;
+  }
+  if (value === undefined) return undefined;
+  // The chunks passed gzip's checksum, so fields that do not fit are a later release's.
+  const body = bodySchema.safeParse(value).data;
+  if (!body) throw fromNewerRelease(name);
+  return body;
+}
+
+/** One cluster name's entries in the cloud's store, as last read or written. */
+export class ClusterRecord {
+  readonly name: string;
+  /** Absent if there is no such cluster, or its record is lost. */
+  head: Head | undefined;
+  /** Absent with the head, or if its chunks are lost. */
+  body: Body | undefined;
+  entries: Entries = new Map();
+  readonly #store: Store;
+  readonly #runtime: Runtime;
+  #names = new Set<string>();
+
+  constructor(name: string, store: Store, runtime: Runtime) {
+    this.name = name;
+    this.#store = store;
+    this.#runtime = runtime;
+  }
+
+  /** A listing can fall between another run's writes, so a head with no body is read again for a while. */
+  async read(known?: Entries): Promise<this> {
+    let first = known;
+    await poll(this.#runtime, CHUNKS_VISIBLE_WITHIN_MS, async () => {
+      this.entries = first ?? (await this.#store.list());
+      first = undefined;
+      this.head = parseHead(this.name, this.entries);
+      const body = this.head && parseBody(this.name, this.entries, this.head);
+      this.body = body ?? undefined;
+      return this.head && body === undefined ? undefined : true;
+    });
+    this.#names = new Set([...this.entries.keys()].filter((entry) => ENTRY.test(entry)));
+    return this;
+  }
+
+  /** The ids in the names of heads, readable or not. */
+  get namedIds(): string[] {
+    return idsInHeads([...this.#names]);
+  }
+
+  /** Whether anything of ours is in the store, if only a lease. */
+  get leavesTrace(): boolean {
+    return this.#names.size > 0 || [...this.entries.keys()].some(isLeaseEntry);
+  }
+
+  /** For commands that cannot work on a damaged record. */
+  whole(): { head: Head; body: Body } | undefined {
+    if (!this.head && this.namedIds.length > 0) throw corrupt(this.name, 'its head cannot be read');
+    if (!this.head) return undefined;
+    if (!this.body) throw corrupt(this.name, 'part of it is missing');
+    return { head: this.head, body: this.body };
+  }
+
+  /** Chunks that a killed run left behind. */
+  get leftovers(): string[] {
+    return [...this.#names].filter((entry) => entry.startsWith(BODY) && !entry.startsWith(`${this.head?.body}-`));
+  }
+
+  /** Writes only what differs. */
+  async save(fields: HeadFields, body: Body | undefined = this.body): Promise<void> {
+    const tags = entryTags({ name: this.name, id: fields.id }, 'record', body?.document.spec.tags);
+    let chunks = this.head?.body ?? '';
+    if (body && !same(body, this.body)) {
+      chunks = BODY + randomId(this.#runtime.random);
+      for (const entry of await writeChunks(this.#store, chunks, body, tags)) this.#names.add(entry);
+    }
+    const head: Head = { ...fields, version: VERSION, body: chunks };
+    // The id is in the name, because some stores do not let a deleted name be used again at once.
+    const entry = HEAD + head.id;
+    if (!this.#names.has(entry)) await this.#store.create(entry, JSON.stringify(head), tags);
+    else if (!same(head, this.head)) await this.#store.overwrite(entry, JSON.stringify(head));
+    this.#names.add(entry);
+    this.head = head;
+    this.body = body;
+    await this.#delete(this.leftovers);
+  }
+
+  async update(fields: Partial<HeadFields>, body?: Partial<Body>): Promise<void> {
+    if (!this.head) throw corrupt(this.name, 'it has no head');
+    await this.save({ ...this.head, ...fields }, this.body && { ...this.body, ...body });
+  }
+
+  async retag(tags: Tags, removed: readonly string[]): Promise<void> {
+    await this.#store.retag?.([...this.#names], tags, removed);
+  }
+
+  /** The head goes first: chunks without one are only leftovers. */
+  async erase(): Promise<void> {
+    await this.#delete([...this.#names].filter((entry) => entry.startsWith(HEAD)));
+    this.head = undefined;
+    this.body = undefined;
+    await this.#delete([...this.#names]);
+  }
+
+  async #delete(names: readonly string[]): Promise<void> {
+    await this.#store.delete(names);
+    for (const entry of names) this.#names.delete(entry);
+  }
+}
+
+export function entryTags(cluster: ClusterIdentity, key: string, userTags: Tags = {}): Tags {
+  return { ...userTags, ...marksOf(cluster, key) };
+}
+
+export function readRecord({ cloud, runtime }: Session, name: string): Promise<ClusterRecord> {
+  return new ClusterRecord(name, cloud.records(name), runtime).read();
+}

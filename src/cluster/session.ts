@@ -1,0 +1,88 @@
+// One call of the library: its runtime, its time limit and its connection to the cloud.
+import { setMaxListeners } from 'node:events';
+import { asKeelsonError, KeelsonError } from '../base/errors.ts';
+import { type Runtime, systemClock, systemRandom } from '../base/runtime.ts';
+import type { Cloud } from '../clouds/provider.ts';
+import { PROVIDERS } from '../clouds/registry.ts';
+import { Calls } from '../engine/calls.ts';
+import { cloudOf, cloudSpecAt } from '../spec/clouds/index.ts';
+import type { CloudName, CloudSpec, Cluster } from '../spec/schema.ts';
+import { validateSpec } from '../spec/validate.ts';
+import type { RunOptions, Target } from './types.ts';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface Session {
+  runtime: Runtime;
+  calls: Calls;
+  cloud: Cloud;
+  where: { cloud: CloudName; region: string };
+  /** Machines and the API server may be dialled. */
+  mayDial: boolean;
+  stop(reason: KeelsonError): void;
+}
+
+export interface ResolvedTarget {
+  name: string;
+  cloud: CloudSpec;
+  document?: Cluster;
+}
+
+export function resolveTarget(target: Target): ResolvedTarget {
+  if (typeof target !== 'object' || target === null || !('cloud' in target)) {
+    const document = validateSpec(target);
+    return { name: document.metadata.name, cloud: document.spec.cloud, document };
+  }
+  // The name goes into store paths and list filters, where a wildcard could match other clusters.
+  if (typeof target.name !== 'string' || !/^[a-z]([a-z0-9-]{0,48}[a-z0-9])?$/.test(target.name)) {
+    const hint = 'A name is up to 50 lower-case letters, digits and hyphens, and starts with a letter.';
+    throw new KeelsonError('usage', `${JSON.stringify(target.name)} is not a cluster name`, hint);
+  }
+  return { name: target.name, cloud: cloudSpecAt(target) };
+}
+
+function timeLimit(timeoutMs: number): KeelsonError {
+  const message = `The time limit of ${Math.round(timeoutMs / 1000)} s passed`;
+  return new KeelsonError('timeout', message, 'Run the command again to continue, with a longer --timeout if need be.');
+}
+
+export async function withSession<T>(
+  spec: CloudSpec,
+  options: RunOptions,
+  use: (session: Session) => Promise<T>,
+): Promise<T> {
+  const stopper = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, stopper.signal]) : stopper.signal;
+  setMaxListeners(0, signal);
+  const { env = process.env, clock = systemClock, random = systemRandom, timeoutMs } = options;
+  const runtime: Runtime = { signal, env, clock, random, emit: (event) => options.onEvent?.(event) };
+
+  const finished = new AbortController();
+  if (timeoutMs !== undefined) {
+    clock.sleep(Math.min(timeoutMs, LONGEST_TIMER_MS), finished.signal).then(
+      () => stopper.abort(timeLimit(timeoutMs)),
+      () => undefined,
+    );
+  }
+
+  let cloud: Cloud | undefined;
+  try {
+    const { name, region } = cloudOf(spec);
+    const calls = new Calls(runtime);
+    cloud = await (await PROVIDERS[name]()).connect({ cloud: spec, runtime, calls });
+    const mayDial = !cloud.emulated || env.KEELSON_DIAL_MACHINES === '1';
+    return await use({
+      runtime,
+      calls,
+      cloud,
+      mayDial,
+      where: { cloud: name, region },
+      stop: (why) => stopper.abort(why),
+    });
+  } catch (error) {
+    throw asKeelsonError(error);
+  } finally {
+    finished.abort();
+    cloud?.close();
+  }
+}

@@ -1,0 +1,85 @@
+import { observe } from '../engine/observation.ts';
+import { API_PORT, type ClusterView, type Machine } from '../kubernetes/machines.ts';
+import { poolsOf } from '../spec/pools.ts';
+import { CONTROL_PLANE, type ClusterSpec } from '../spec/schema.ts';
+import { type Design, isLiving, templateOf } from './layout.ts';
+import { lostIds, notFound } from './lost.ts';
+import { readRecord } from './record.ts';
+import { resolveTarget, withSession } from './session.ts';
+import { openSite } from './survey.ts';
+import type { BastionStatus, ClusterStatus, PoolStatus, RunOptions, Target } from './types.ts';
+import { Vault } from './vault.ts';
+
+/** Where people reach the API. */
+export function endpointOf(spec: ClusterSpec | undefined, { api }: ClusterView): string | null {
+  const balancer = spec?.api.access === 'internal' ? api.private : (api.public ?? (spec ? undefined : api.private));
+  const host = balancer && (spec?.api.dnsName ?? balancer);
+  return host ? `https://${host.includes(':') ? `[${host}]` : host}:${API_PORT}` : null;
+}
+
+function poolStatuses(design: Design | undefined, view: ClusterView): PoolStatus[] {
+  const declared = new Map(
+    (design ? poolsOf(design.body.document.spec) : []).map(({ name, fields }) => [name, fields]),
+  );
+  const members = new Map<string, Machine[]>(
+    [...declared.keys(), ...Object.keys(view.poolSizes)].map((name) => [name, []]),
+  );
+  for (const machine of view.machines) {
+    if (!members.has(machine.pool)) members.set(machine.pool, []);
+    members.get(machine.pool)?.push(machine);
+  }
+  return [...members].map(([name, machines]) => {
+    const fingerprint = design && declared.has(name) ? templateOf(design, name).fingerprint : undefined;
+    return {
+      name,
+      role: name === CONTROL_PLANE ? 'control-plane' : 'worker',
+      desired: declared.get(name)?.count ?? view.poolSizes[name] ?? machines.length,
+      machines: machines
+        .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+        .map((machine) => ({
+          id: machine.id,
+          name: machine.nodeName,
+          zone: machine.zone,
+          state: machine.state,
+          privateIp: machine.privateIp ?? null,
+          publicIp: machine.publicIp ?? null,
+          upToDate: fingerprint !== undefined && machine.fingerprint === fingerprint,
+        })),
+    };
+  });
+}
+
+function bastionStatus({ bastions }: ClusterView): BastionStatus | null {
+  const living = bastions.filter(isLiving);
+  const bastion = living.find(({ name }) => name === 'personal') ?? living[0];
+  if (!bastion) return null;
+  const { id, publicIp = null, privateIp = null, expiresAt = null } = bastion;
+  return { id, publicIp, privateIp, expiresAt };
+}
+
+/** One cluster's pools and machines. It writes nothing and reads no secret. */
+export async function status(target: Target, options: RunOptions = {}): Promise<ClusterStatus> {
+  const { name, cloud: where } = resolveTarget(target);
+  return withSession(where, options, async (session) => {
+    const { cloud, runtime } = session;
+    const record = await readRecord(session, name);
+    const [lost] = await lostIds(session, record);
+    const { head, body } = record;
+    const id = head?.id ?? lost;
+    if (id === undefined) throw notFound(session, name);
+
+    const cluster = { name, id };
+    const site = openSite(cloud, cluster, body);
+    const view = site.view(await observe(site.viewKinds));
+    const vault = new Vault(cloud.secrets(name), cluster, runtime);
+    const design = body && { cloud, cluster, body, secrets: () => vault.read(head?.secrets) };
+    return {
+      ...cluster,
+      ...session.where,
+      phase: head?.phase ?? 'lost',
+      endpoint: endpointOf(body?.document.spec, view),
+      pools: poolStatuses(design, view),
+      bastion: bastionStatus(view),
+    };
+  });
+}

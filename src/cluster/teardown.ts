@@ -1,0 +1,92 @@
+// What `destroy` would remove, and the refusals that guard it. It never writes.
+import { KeelsonError } from '../base/errors.ts';
+import type { ClusterIdentity } from '../base/identity.ts';
+import type { Site } from '../clouds/provider.ts';
+import { deletionOf } from '../engine/diff.ts';
+import { digestOf } from '../engine/digest.ts';
+import { Observation, type Observed, observe } from '../engine/observation.ts';
+import type { Change } from '../engine/resource.ts';
+import { lostIds } from './lost.ts';
+import type { ClusterRecord } from './record.ts';
+import type { ResolvedTarget, Session } from './session.ts';
+import { openSite } from './survey.ts';
+import type { DestroyOptions, Plan } from './types.ts';
+import { idsWithSecrets } from './vault.ts';
+
+export interface Teardown {
+  /** Absent if at most a lease or stray chunks are left. */
+  subject: { cluster: ClusterIdentity; site: Site } | undefined;
+  observation: Observation;
+  plan: Plan;
+}
+
+const isVolume = ({ kind }: Observed): boolean => !!kind.swept && !!kind.holdsData;
+
+function describeVolumes(volumes: readonly Observed[]): string {
+  return volumes.map(({ kind, found }) => `${kind.name} ${found.id}`).join(', ');
+}
+
+/** All that goes. Data goes only when asked; if nobody has said, the run stops. */
+export function doomed({ all }: Observation, choice: DestroyOptions['volumes']): Observed[] {
+  const volumes = all.filter(isVolume);
+  if (volumes.length > 0 && !choice) {
+    throw new KeelsonError(
+      'refused',
+      `The cluster's persistent volumes hold data: ${describeVolumes(volumes)}`,
+      'Pass --delete-volumes to delete them with the cluster, or --keep-volumes to leave them.',
+    );
+  }
+  return all.filter((item) => choice === 'delete' || !isVolume(item));
+}
+
+export function refuseIfProtected({ name, document }: ResolvedTarget, record: ClusterRecord): void {
+  if (!record.head?.protected && (!document?.spec.deletionProtection || record.head?.phase === 'deleting')) return;
+  const hint = 'Set spec.deletionProtection to false and run `keelson apply`; then it can be destroyed.';
+  throw new KeelsonError('refused', `Cluster ${name} has deletionProtection on`, hint);
+}
+
+async function identify(
+  session: Session,
+  record: ClusterRecord,
+  wanted: string | undefined,
+): Promise<string | undefined> {
+  const lost = await lostIds(session, record);
+  const others = record.head ? [] : [...record.namedIds, ...(await idsWithSecrets(session.cloud.secrets(record.name)))];
+  const ids = record.head ? [record.head.id] : [...new Set([...lost, ...others])];
+  if (ids.length === 0 || (wanted === undefined ? ids.length === 1 : ids.includes(wanted))) return wanted ?? ids[0];
+  const message = `The name ${record.name} belongs to ${ids.length > 1 ? 'several clusters, with ids' : 'the cluster with id'} ${ids.join(', ')}`;
+  throw new KeelsonError('refused', message, 'Pass the one to destroy with --id.');
+}
+
+export async function surveyTeardown(
+  session: Session,
+  record: ClusterRecord,
+  options: DestroyOptions,
+): Promise<Teardown> {
+  const { name } = record;
+  const id = await identify(session, record, options.id);
+  const subject =
+    id === undefined ? undefined : { cluster: { name, id }, site: openSite(session.cloud, { name, id }, record.body) };
+  const observation = subject ? await observe(subject.site.kinds, true) : new Observation();
+
+  const entry = (kind: string): Change => ({ action: 'delete', kind, name, disruptive: false, fields: [] });
+  const changes = [
+    ...doomed(observation, options.volumes ?? 'keep').map(deletionOf),
+    ...(subject ? [entry('secrets')] : []),
+    ...(record.leavesTrace ? [entry('record')] : []),
+  ];
+  const volumes = options.volumes === 'delete' ? [] : observation.all.filter(isVolume);
+  const fate = options.volumes ? 'are kept, and go on costing money' : 'need --delete-volumes or --keep-volumes';
+  const warnings = [
+    ...(volumes.length > 0 ? [`Persistent volumes ${fate}: ${describeVolumes(volumes)}`] : []),
+    ...(subject && !record.body ? [`The record of ${name} is lost, so its resources were found by their marks.`] : []),
+  ];
+  const plan = {
+    cluster: name,
+    digest: digestOf(changes, observation, id ?? '<id>'),
+    changes,
+    warnings,
+    unchecked: [],
+  };
+  return { subject, observation, plan };
+}

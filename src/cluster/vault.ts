@@ -1,0 +1,81 @@
+// A cluster's secrets: chunks in the secret store, which count once the record's head names them.
+import { KeelsonError } from '../base/errors.ts';
+import { CLUSTER_ID, type ClusterIdentity, randomId } from '../base/identity.ts';
+import type { Runtime } from '../base/runtime.ts';
+import { poll } from '../engine/patience.ts';
+import { type Entries, readChunks, type Store, type Tags, writeChunks } from '../engine/store.ts';
+import { type Secrets, secretsSchema } from '../kubernetes/secrets.ts';
+import { entryTags } from './record.ts';
+
+const VISIBLE_WITHIN_MS = 5000;
+
+function parseSecrets(entries: Entries, chunks: string): Secrets | undefined {
+  try {
+    return secretsSchema.safeParse(readChunks(entries, chunks)).data;
+  } catch {
+    // The parser's own message could quote the secrets.
+    return undefined;
+  }
+}
+
+/** The ids of the clusters that have entries in a secret store. */
+export async function idsWithSecrets(store: Store): Promise<string[]> {
+  const ids = [...(await store.list()).keys()].map((entry) => entry.split('-')[0] ?? '');
+  return [...new Set(ids)].filter((id) => CLUSTER_ID.test(id));
+}
+
+export class Vault {
+  readonly #store: Store;
+  readonly #cluster: ClusterIdentity;
+  readonly #runtime: Runtime;
+  #cached: { chunks: string; secrets: Promise<Secrets> } | undefined;
+
+  constructor(store: Store, cluster: ClusterIdentity, runtime: Runtime) {
+    this.#store = store;
+    this.#cluster = cluster;
+    this.#runtime = runtime;
+  }
+
+  /** `chunks` is the head's pointer. Secrets that it names are never made anew: machines already trust them. */
+  read(chunks: string | undefined): Promise<Secrets> {
+    if (chunks === undefined) {
+      const message = `Cluster ${this.#cluster.name} has no certificate authority yet`;
+      return Promise.reject(new KeelsonError('not-found', message, 'Run `keelson apply` to finish creating it.'));
+    }
+    if (this.#cached?.chunks !== chunks) this.#cached = { chunks, secrets: this.#load(chunks) };
+    return this.#cached.secrets;
+  }
+
+  async #load(chunks: string): Promise<Secrets> {
+    const secrets = await poll(this.#runtime, VISIBLE_WITHIN_MS, async () =>
+      parseSecrets(await this.#store.list(), chunks),
+    );
+    if (secrets) return secrets;
+    throw new KeelsonError(
+      'corrupt',
+      `The secrets of cluster ${this.#cluster.name} (${chunks}) are missing or unreadable`,
+      'New ones would lock out its machines, so none are made. Restore them, or destroy the cluster and create it again.',
+    );
+  }
+
+  /** Gives the pointer for the head. */
+  async write(secrets: Secrets, userTags: Tags): Promise<string> {
+    const chunks = `${this.#cluster.id}-${randomId(this.#runtime.random)}`;
+    await writeChunks(this.#store, chunks, secrets, entryTags(this.#cluster, 'secrets', userTags));
+    this.#cached = { chunks, secrets: Promise.resolve(secrets) };
+    return chunks;
+  }
+
+  /** Deletes all of this cluster's entries but the chunks named. */
+  async prune(keep?: string): Promise<void> {
+    await this.#store.delete((await this.#names()).filter((entry) => !keep || !entry.startsWith(`${keep}-`)));
+  }
+
+  async retag(tags: Tags, removed: readonly string[]): Promise<void> {
+    await this.#store.retag?.(await this.#names(), tags, removed);
+  }
+
+  async #names(): Promise<string[]> {
+    return [...(await this.#store.list()).keys()].filter((entry) => entry.startsWith(`${this.#cluster.id}-`));
+  }
+}

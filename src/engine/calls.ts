@@ -1,0 +1,64 @@
+import PQueue from 'p-queue';
+import { KeelsonError, messageOf } from '../base/errors.ts';
+import { type Runtime, throwIfStopped } from '../base/runtime.ts';
+import { CloudError, type Fault } from './faults.ts';
+import { Patience } from './patience.ts';
+
+const CALLS_IN_FLIGHT = 16;
+
+export interface CallSpec {
+  service: string;
+  action: string;
+  write: boolean;
+  /** A write that does no harm when sent twice. Any other unclear write is left to the step, which looks first. */
+  repeatable?: boolean;
+}
+
+/** Performs one attempt. Throws a CloudError; reports the request id if the cloud gave one. */
+export type Attempt<T> = (trace: { requestId?: string }) => Promise<T>;
+
+function refuseWrites(): never {
+  throw new KeelsonError('internal', 'A write was attempted without the lease', 'Please report this.');
+}
+
+/** Every cloud call passes here: for its place in the limit, the lease's permission, and retries. */
+export class Calls {
+  readonly #queue = new PQueue({ concurrency: CALLS_IN_FLIGHT });
+  readonly #runtime: Runtime;
+  /** Throws when this run may not write. */
+  writeGuard: () => void = refuseWrites;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  async send<T>(call: CallSpec, attempt: Attempt<T>): Promise<T> {
+    const patience = new Patience(this.#runtime, `${call.service}:${call.action}`);
+    const passing: Fault[] = call.write && !call.repeatable ? ['throttled', 'busy'] : ['throttled', 'busy', 'unclear'];
+    for (;;) {
+      try {
+        return await this.#queue.add(() => this.#perform(call, attempt));
+      } catch (error) {
+        await patience.endure(error, passing);
+      }
+    }
+  }
+
+  /** A call that has started is never aborted, so that its outcome is known. */
+  async #perform<T>({ service, action, write }: CallSpec, attempt: Attempt<T>): Promise<T> {
+    const { clock, emit, signal } = this.#runtime;
+    throwIfStopped(signal);
+    if (write) this.writeGuard();
+    const start = clock.now();
+    const trace: { requestId?: string; error?: string } = {};
+    try {
+      return await attempt(trace);
+    } catch (error) {
+      trace.error = messageOf(error);
+      if (error instanceof CloudError) trace.requestId ??= error.requestId;
+      throw error;
+    } finally {
+      emit({ type: 'call', service, action, write, ms: clock.now() - start, ...trace });
+    }
+  }
+}

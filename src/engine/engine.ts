@@ -1,0 +1,161 @@
+// Runs a diff as a concurrent graph, then watches until the cloud's own listings agree.
+import { asKeelsonError, KeelsonError } from '../base/errors.ts';
+import type { Runtime } from '../base/runtime.ts';
+import { type Declared, type Diff, deletionOf, diff } from './diff.ts';
+import { type Graph, type Resource, refTo } from './graph.ts';
+import { type Observation, type Observed, observe } from './observation.ts';
+import { poll } from './patience.ts';
+import type { Change, Found, Kind } from './resource.ts';
+import { Steps, VISIBLE_WITHIN_MS } from './steps.ts';
+
+/** Which resources an engine works on, and what makes its idempotency tokens its own. */
+export interface EngineOptions {
+  kinds: readonly Kind[];
+  tokenSeed: string;
+  sweeping?: boolean;
+}
+
+const SHOWN_FAILURES = 5;
+const identify = ({ kind, found }: Observed): string => `${kind.name} ${found.id}`;
+
+/** The first real cause decides the code. A stop that ended many steps at once is reported once. */
+function combined(failures: readonly KeelsonError[]): KeelsonError {
+  const causes = failures.filter(({ code }) => code !== 'interrupted' && code !== 'timeout');
+  const shown = causes.length > 0 ? causes : failures;
+  const first = failures.find(({ code }) => code === 'interrupted') ?? shown[0] ?? asKeelsonError('No failure');
+  if (first.code === 'interrupted') return first;
+  const lines = shown.slice(0, SHOWN_FAILURES).map(({ message }) => message);
+  if (shown.length > lines.length) lines.push(`and ${shown.length - lines.length} more`);
+  return new KeelsonError(first.code, lines.join('\n'), first.hint, { cause: first.cause });
+}
+
+function describeChange({ action, kind, name, fields }: Change): string {
+  return `${kind}/${name} (${action === 'update' ? fields.map(({ path }) => path).join(', ') : action})`;
+}
+
+export class Engine {
+  readonly #runtime: Runtime;
+  readonly #options: EngineOptions;
+  readonly #steps: Steps;
+  readonly #reportedDeletions = new Set<string>();
+
+  constructor(runtime: Runtime, options: EngineOptions) {
+    this.#runtime = runtime;
+    this.#options = options;
+    this.#steps = new Steps(runtime, { tokenSeed: options.tokenSeed, sweeping: options.sweeping ?? false });
+  }
+
+  observe(): Promise<Observation> {
+    return observe(this.#options.kinds, this.#options.sweeping);
+  }
+
+  /** Additions and changes first, then removals. Gives an observation in which all of it shows. */
+  async converge(graph: Graph, observation: Observation): Promise<Observation> {
+    const work = diff(graph, observation);
+    if (work.changes.length === 0 && !work.declared.some(({ found }) => found?.status)) return observation;
+    const ids = await this.#build(work.declared);
+    await this.remove(work.surplus);
+    return this.#settle(graph, work, ids);
+  }
+
+  /** Deletes in reverse order of use. What a failed deletion still holds is left alone. */
+  async remove(items: readonly Observed[]): Promise<void> {
+    const failures: KeelsonError[] = [];
+    const finished = new Map<Kind, Promise<boolean>>();
+    const removeKind = (kind: Kind): Promise<boolean> => {
+      const done = finished.get(kind) ?? start(kind);
+      finished.set(kind, done);
+      return done;
+    };
+    const start = async (kind: Kind): Promise<boolean> => {
+      const users = this.#options.kinds.filter(({ uses }) => uses.includes(kind.name));
+      if ((await Promise.all(users.map(removeKind))).includes(false)) return false;
+      const own = items.filter((item) => item.kind === kind);
+      return (await Promise.all(own.map((item) => this.#removeOne(item, failures)))).every(Boolean);
+    };
+    await Promise.all(this.#options.kinds.map(removeKind));
+    if (failures.length > 0) throw combined(failures);
+  }
+
+  #removeOne(item: Observed, failures: KeelsonError[]): Promise<boolean> {
+    const again = this.#reportedDeletions.has(identify(item));
+    this.#reportedDeletions.add(identify(item));
+    const subject = { change: again ? undefined : deletionOf(item), address: `${item.kind.name}/${item.found.key}` };
+    return this.#report(subject, failures, () => this.#steps.remove(item.kind, item.found));
+  }
+
+  /** Each step starts when its own inputs are usable. Gives the id that each address ended with. */
+  async #build(declared: readonly Declared[]): Promise<Map<string, string>> {
+    const failures: KeelsonError[] = [];
+    const built = new Map<Resource, Found>();
+    const usable = new Map<Resource, Promise<boolean>>();
+    const ref = refTo((resource) => built.get(resource));
+
+    const run = async ({ resource, found, change }: Declared, announce: (usable: boolean) => void): Promise<void> => {
+      const onUsable = (result: Found): void => {
+        built.set(resource, result);
+        announce(true);
+      };
+      if ((await Promise.all(resource.needs.map((need) => usable.get(need)))).every(Boolean)) {
+        await this.#report({ change, address: resource.address }, failures, async () => {
+          onUsable(await this.#steps.converge({ resource, props: resource.props(ref), found, onUsable }));
+        });
+      }
+      announce(false);
+    };
+
+    const running: Promise<void>[] = [];
+    for (const item of declared) usable.set(item.resource, new Promise((resolve) => running.push(run(item, resolve))));
+    await Promise.all(running);
+    if (failures.length > 0) throw combined(failures);
+    return new Map([...built].map(([resource, found]) => [resource.address, found.id]));
+  }
+
+  /**
+   * A listing may lag behind a write, and a lost reply may have left a duplicate that no listing showed yet.
+   * Waiting here is what keeps the next run quiet. Drift that appeared meanwhile was not confirmed, so it is left.
+   */
+  async #settle(graph: Graph, done: Diff, ids: ReadonlyMap<string, string>): Promise<Observation> {
+    const written = new Set(done.declared.filter(({ change }) => change).map(({ resource }) => resource));
+    const removed = new Set(done.surplus.map(identify));
+    let open: string[] = [];
+    const settled = await poll(this.#runtime, VISIBLE_WITHIN_MS, async () => {
+      const observation = await this.observe();
+      const now = diff(graph, observation, ids);
+      open = now.declared
+        .filter(
+          ({ resource, found, change }) => written.has(resource) && (change || found?.id !== ids.get(resource.address)),
+        )
+        .map(({ resource, change }) => (change ? describeChange(change) : resource.address));
+      if (open.length > 0) return undefined;
+      const left = now.surplus.filter((item) => item.duplicate || removed.has(identify(item)));
+      open = left.map(({ change }) => describeChange(change));
+      await this.remove(left);
+      return left.length === 0 ? observation : undefined;
+    });
+    if (settled) return settled;
+    const hint = 'Something else may be changing these, such as a policy or another tool. Run `keelson plan` to see.';
+    throw new KeelsonError('not-converged', `The cloud does not show what was written to ${open.join(', ')}`, hint);
+  }
+
+  async #report(
+    { change, address }: { change: Change | undefined; address: string },
+    failures: KeelsonError[],
+    step: () => Promise<void>,
+  ): Promise<boolean> {
+    const { emit } = this.#runtime;
+    const event = change && ({ type: 'step', action: change.action, kind: change.kind, name: change.name } as const);
+    try {
+      if (event && !this.#runtime.signal.aborted) emit({ ...event, state: 'started' });
+      await step();
+      if (event) emit({ ...event, state: 'done' });
+      return true;
+    } catch (thrown) {
+      const error = asKeelsonError(thrown);
+      if (event) emit({ ...event, state: 'failed', error: error.message });
+      const message = error.code === 'interrupted' ? error.message : `${address}: ${error.message}`;
+      failures.push(new KeelsonError(error.code, message, error.hint, { cause: error }));
+      return false;
+    }
+  }
+}

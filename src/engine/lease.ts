@@ -1,0 +1,212 @@
+// One writer per cluster, on a store that can only create-if-absent: generation n+1 is taken by creating it.
+import * as z from 'zod';
+import { KeelsonError } from '../base/errors.ts';
+import { randomId } from '../base/identity.ts';
+import { type Runtime, sleep } from '../base/runtime.ts';
+import type { Calls } from './calls.ts';
+import { poll } from './patience.ts';
+import { isDead, type ProcessIdentity } from './process.ts';
+import { type Entries, parseJson, type Store, type Tags } from './store.ts';
+
+const EXPIRES_AFTER_MS = 60_000;
+const WRITES_STOP_AFTER_MS = 30_000;
+const RENEW_EVERY_MS = 10_000;
+const CONFIRM_WITHIN_MS = 20_000;
+const ATTEMPTS = 5;
+const ENTRY = /^lease-(\d+)$/;
+
+// Loose, so that a lease written by a later release is still respected.
+const valueSchema = z.object({
+  version: z.int(),
+  /** Seeds idempotency tokens. It outlives a holder that died, so that the next run sends the same ones. */
+  epoch: z.string(),
+  /** By the cloud's clock. */
+  renewedAt: z.number(),
+  /** Absent once released. */
+  holder: z
+    .object({
+      run: z.string(),
+      who: z.string(),
+      operation: z.string(),
+      process: z.object({
+        host: z.string(),
+        pid: z.int().positive(),
+        space: z.string().optional(),
+        started: z.string().optional(),
+      }),
+    })
+    .optional(),
+  /** The run that released it had seen all its writes in the cloud's listings. */
+  settled: z.boolean().optional(),
+});
+type Value = z.output<typeof valueSchema>;
+
+interface Generation {
+  name: string;
+  number: number;
+  value: Value | undefined;
+}
+
+export interface LeaseContext {
+  runtime: Runtime;
+  calls: Calls;
+  store: Store;
+  /** The cloud's clock. */
+  now(): number;
+  holder: { who: string; operation: string; process: ProcessIdentity };
+  /** Ends the run, including work that makes no cloud call. */
+  stop(reason: KeelsonError): void;
+}
+
+/** Highest first. */
+function generationsIn(entries: Entries): Generation[] {
+  return [...entries]
+    .filter(([name]) => ENTRY.test(name))
+    .map(([name, text]) => ({
+      name,
+      number: Number(ENTRY.exec(name)?.[1]),
+      value: valueSchema.safeParse(parseJson(text)).data,
+    }))
+    .sort((a, b) => b.number - a.number);
+}
+
+export const isLeaseEntry = (name: string): boolean => ENTRY.test(name);
+
+/** The error for a run that finds the lease held, if it is. */
+export function lockedError(entries: Entries, now: number, ownRun?: string): KeelsonError | undefined {
+  for (const { value } of generationsIn(entries)) {
+    const holder = value?.holder;
+    if (!value || !holder || holder.run === ownRun) continue;
+    if (now - value.renewedAt >= EXPIRES_AFTER_MS || isDead(holder.process)) continue;
+    const { who, operation, process } = holder;
+    return new KeelsonError(
+      'locked',
+      `Another run holds this cluster: ${operation} by ${who} on ${process.host} (process ${process.pid})`,
+      'Wait for it, or queue behind it with --lock-timeout. The lease of a run that died ends by itself within a minute.',
+    );
+  }
+  return undefined;
+}
+
+export class Lease {
+  readonly #context: LeaseContext;
+  readonly #run: string;
+  readonly #renewing = new AbortController();
+  #renewals: Promise<void> = Promise.resolve();
+  /** The entry that may be ours, and whether it is confirmed. */
+  #entry: { name: string; held: boolean } | undefined;
+  #renewedAt = 0;
+  #older: string[] = [];
+  epoch: string;
+  /** The run before this one died or failed, so its last writes may not show in listings yet. */
+  followsUnsettledRun = false;
+
+  constructor(context: LeaseContext) {
+    this.#context = context;
+    this.#run = randomId(context.runtime.random);
+    this.epoch = this.#run;
+  }
+
+  /** Gives the store's entries as they were once the lease was certain. */
+  async acquire(tags: Tags, waitMs = 0): Promise<Entries> {
+    const { runtime, store, calls, now } = this.#context;
+    calls.writeGuard = () => this.#guard();
+    const deadline = runtime.clock.now() + waitMs;
+    for (let attempt = 0; attempt < ATTEMPTS; ) {
+      const entries = await store.list();
+      const locked = lockedError(entries, now(), this.#run);
+      if (locked && runtime.clock.now() >= deadline) throw locked;
+      const confirmed = locked ? undefined : await this.#contend(entries, tags);
+      if (confirmed) return confirmed;
+      attempt = locked ? 0 : attempt + 1;
+      await sleep(runtime, (locked ? 1000 : 100) * (1 + runtime.random()));
+    }
+    throw new KeelsonError('locked', 'Other runs keep taking this cluster', 'Wait for them, and try again.');
+  }
+
+  async #contend(entries: Entries, tags: Tags): Promise<Entries | undefined> {
+    const { runtime, store, now } = this.#context;
+    const [last] = generationsIn(entries);
+    const number = (last?.number ?? 0) + 1;
+    const name = `lease-${number}`;
+    this.epoch = last?.value?.holder ? last.value.epoch : this.#run;
+    this.#renewedAt = runtime.clock.now();
+    this.#entry = { name, held: false };
+    await store.create(name, this.#text(), tags);
+
+    const seen = await poll(runtime, CONFIRM_WITHIN_MS, async () => {
+      const listed = await store.list();
+      return (generationsIn(listed)[0]?.number ?? 0) >= number ? listed : undefined;
+    });
+    const [highest, ...older] = generationsIn(seen ?? new Map());
+    if (!seen || highest?.value?.holder?.run !== this.#run || lockedError(seen, now(), this.#run)) {
+      await this.#withdraw(seen);
+      return undefined;
+    }
+    this.#entry = { name: highest.name, held: true };
+    this.#older = older.map((generation) => generation.name);
+    this.followsUnsettledRun = older.length > 0 && !older[0]?.value?.settled;
+    this.#renewals = this.#keepRenewing(highest.name);
+    return seen;
+  }
+
+  /** Removes our own unconfirmed entry, and never a rival's of the same name. */
+  async #withdraw(seen: Entries | undefined): Promise<void> {
+    const own = generationsIn(seen ?? new Map()).filter(({ value }) => value?.holder?.run === this.#run);
+    this.#renewedAt = this.#context.runtime.clock.now();
+    await this.#context.store.delete(own.map(({ name }) => name));
+    this.#entry = undefined;
+  }
+
+  async #keepRenewing(name: string): Promise<void> {
+    const { runtime, store, stop } = this.#context;
+    const { signal } = this.#renewing;
+    while (!signal.aborted) {
+      try {
+        const dueIn = this.#renewedAt + RENEW_EVERY_MS - runtime.clock.now();
+        await runtime.clock.sleep(Math.max(dueIn, 1000), signal);
+        const sentAt = runtime.clock.now();
+        if (sentAt - this.#renewedAt < RENEW_EVERY_MS) continue;
+        await store.overwrite(name, this.#text());
+        this.#renewedAt = sentAt;
+      } catch (error) {
+        if (error instanceof KeelsonError && error.code === 'lease-lost') return stop(error);
+      }
+    }
+  }
+
+  #guard(): void {
+    if (this.#entry && this.#context.runtime.clock.now() - this.#renewedAt < WRITES_STOP_AFTER_MS) return;
+    const message = 'The lease could not be renewed, so this run stopped writing';
+    throw new KeelsonError('lease-lost', message, 'Check the connection to the cloud, and run the command again.');
+  }
+
+  /**
+   * A freed lease stays as an entry, because some stores do not let a deleted name be used again at once.
+   * With `erase`, for a cluster that does not exist, nothing stays.
+   */
+  async release(outcome: { settled: boolean; erase: boolean }): Promise<void> {
+    const { store, runtime } = this.#context;
+    this.#renewing.abort();
+    await this.#renewals;
+    if (!this.#entry) return;
+    if (!this.#entry.held) return this.#withdraw(await store.list());
+    const { name } = this.#entry;
+    await store.delete(this.#older);
+    const freed: Value = { version: 1, epoch: this.epoch, renewedAt: 0, settled: outcome.settled };
+    const text = outcome.erase ? undefined : JSON.stringify(freed);
+    await (text ? store.overwrite(name, text) : store.delete([name]));
+    this.#entry = undefined;
+    // Until this shows, a run that starts right after ours would see the lease held and the record old.
+    await poll(runtime, CONFIRM_WITHIN_MS, async () => {
+      const current = generationsIn(await store.list()).find((generation) => generation.name === name);
+      return current?.value?.holder?.run === this.#run ? undefined : true;
+    });
+  }
+
+  #text(): string {
+    const { now, holder } = this.#context;
+    const value: Value = { version: 1, epoch: this.epoch, renewedAt: now(), holder: { run: this.#run, ...holder } };
+    return JSON.stringify(value).replace(/[^ -~]|\{(?=\{)/g, '?');
+  }
+}

@@ -1,0 +1,54 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { allFinished } from '../base/runtime.ts';
+
+export type Tags = Record<string, string>;
+/** Values by entry name. */
+export type Entries = ReadonlyMap<string, string>;
+
+/**
+ * A cloud's own small store, for one cluster name. Entry names are lower-case letters, digits and hyphens, up to 50.
+ * Values are ASCII. Every write may be sent twice with no harm.
+ */
+export interface Store {
+  /** The longest value that it holds. At least 1,000. */
+  readonly maxBytes: number;
+  list(): Promise<Entries>;
+  /** Does nothing if the name is taken. Of two callers, at most one value ever shows. */
+  create(name: string, value: string, tags: Tags): Promise<void>;
+  overwrite(name: string, value: string): Promise<void>;
+  /** Absent names are fine. */
+  delete(names: readonly string[]): Promise<void>;
+  retag?(names: readonly string[], tags: Tags, removed: readonly string[]): Promise<void>;
+}
+
+/** Keeps a value of any size as immutable compressed chunks named `<name>-<i>of<n>`. */
+export async function writeChunks(store: Store, name: string, value: unknown, tags: Tags): Promise<string[]> {
+  const text = gzipSync(JSON.stringify(value)).toString('base64');
+  const count = Math.ceil(text.length / store.maxBytes);
+  const names = Array.from({ length: count }, (_, index) => `${name}-${index + 1}of${count}`);
+  await allFinished(
+    names.map((chunk, index) =>
+      store.create(chunk, text.slice(index * store.maxBytes, (index + 1) * store.maxBytes), tags),
+    ),
+  );
+  return names;
+}
+
+/** Undefined while a chunk is missing. Throws if they are damaged. */
+export function readChunks(entries: Entries, name: string): unknown {
+  const first = [...entries.keys()].find((entry) => entry.startsWith(`${name}-1of`));
+  if (!first) return undefined;
+  const count = Number(first.slice(first.lastIndexOf('of') + 2));
+  const chunks = Array.from({ length: count }, (_, index) => entries.get(`${name}-${index + 1}of${count}`));
+  if (chunks.includes(undefined)) return undefined;
+  return JSON.parse(gunzipSync(Buffer.from(chunks.join(''), 'base64')).toString());
+}
+
+/** Undefined for text that is not JSON. */
+export function parseJson(text: string | undefined): unknown {
+  try {
+    return JSON.parse(text ?? '');
+  } catch {
+    return undefined;
+  }
+}
