@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 /** `quick` needs no root; `lab` needs root and real services. */
 export default defineConfig({
   test: {
+    globalSetup: ['test/support/build.ts'],
     setupFiles: ['test/support/isolate.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
