@@ -16,7 +16,9 @@ function poolLines({ name, desired, machines }: PoolStatus, paint: Paint): strin
     return [name, id, zone, state, privateIp, publicIp, upToDate ? 'yes' : 'no'];
   });
   const columns = ['NAME', 'ID', 'ZONE', 'STATE', 'PRIVATE IP', 'PUBLIC IP', 'UP TO DATE'];
-  return ['', heading, ...table([columns, ...rows]).map((line) => `  ${line}`)];
+  // Some clouds name a machine by its id.
+  const skip = machines.every(({ name, id }) => name === id) ? 1 : 0;
+  return ['', heading, ...table([columns, ...rows].map((row) => row.slice(skip))).map((line) => `  ${line}`)];
 }
 
 function statusText(status: ClusterStatus, paint: Paint): string {
