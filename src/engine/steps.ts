@@ -3,7 +3,7 @@ import { KeelsonError } from '../base/errors.ts';
 import { hashOf } from '../base/hash.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { differencesOf, keeperOf, needsReplacing } from './diff.ts';
-import { CloudError, type Fault, faultOf, unless } from './faults.ts';
+import { CloudError, type Fault, faultOf } from './faults.ts';
 import { addressOf, type Resource } from './graph.ts';
 import { newLook } from './observation.ts';
 import { Patience, pollDelay } from './patience.ts';
@@ -101,9 +101,11 @@ export class Steps {
     let found: Found | undefined = target;
     while (found && found.status !== 'deleting') {
       try {
-        await unless('missing', kind.delete(found));
+        await kind.delete(found);
         break;
       } catch (error) {
+        // One that will be awaited must really have been told to go: "missing" may only mean too new.
+        if (faultOf(error) === 'missing' && !kind.slow) break;
         await this.#waitOutRefusal(kind, found, error, patience);
         found = (await this.#watcher.list(kind)).find(({ id }) => id === target.id);
       }
@@ -118,7 +120,7 @@ export class Steps {
     const foreign = blockers.filter(({ passing }) => !passing);
     if (foreign.length > 0) throw blockedBy(found.id, foreign);
     try {
-      await patience.endure(error, ['unclear', 'in-use', 'exists']);
+      await patience.endure(error, ['unclear', 'in-use', 'exists', 'missing']);
     } catch (last) {
       if (!inUse || (last !== error && !timedOut(last))) throw last;
       throw blockers.length > 0 ? blockedBy(found.id, blockers) : error;

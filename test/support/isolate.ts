@@ -17,6 +17,7 @@ Object.assign(process.env, {
   HOME: home,
   KUBECONFIG: join(home, 'kubeconfig'),
   AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   AWS_ENDPOINT_URL: `http://${CLOSED_PORT}`,
   AWS_CONFIG_FILE: '/dev/null',
   AWS_SHARED_CREDENTIALS_FILE: '/dev/null',

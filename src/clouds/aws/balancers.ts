@@ -2,6 +2,7 @@
 import type { LoadBalancerDescription } from '@aws-sdk/client-elastic-load-balancing';
 import type { LoadBalancer, TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { resourceName } from '../../base/identity.ts';
+import { batches } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
 import { unless } from '../../engine/faults.ts';
 import type { Look } from '../../engine/resource.ts';
@@ -13,12 +14,6 @@ export const API_KEYS = ['api-public', 'api-private'] as const;
 export const ELB_TAGGING: readonly string[] = ['elasticloadbalancing:AddTags', 'elasticloadbalancing:RemoveTags'];
 const TAGS_PER_CALL = 20;
 const NAME_LENGTH = 32;
-
-export function batches<T>(items: readonly T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
-}
 
 export function balancerName({ cluster }: Scope, key: string): string {
   // AWS keeps the prefix `internal-` for itself.

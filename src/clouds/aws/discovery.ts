@@ -1,11 +1,12 @@
 // Finds clusters by their marks alone, for when a record is lost.
 import { type ClusterIdentity, MARKS, markedCluster } from '../../base/identity.ts';
+import { distinct } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
 import type { Aws } from './api/client.ts';
 import { listProfiles, listRoles, ownerInPath } from './iam.ts';
 import { describeGateways } from './kinds/internet-gateway.ts';
 import { describeTemplates } from './kinds/launch-template.ts';
-import { describeGroups, describeInstances, describeSubnets, describeVpcs, distinct } from './listings.ts';
+import { describeGroups, describeInstances, describeSubnets, describeVpcs } from './listings.ts';
 import { filter, type Tagged, tagsOf } from './scope.ts';
 
 /**

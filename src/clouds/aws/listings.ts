@@ -7,8 +7,11 @@ import type {
   RouteTable,
   SecurityGroup,
   Subnet,
+  TagDescription,
   Vpc,
 } from '@aws-sdk/client-ec2';
+import { batches, distinct } from '../../base/lists.ts';
+import { allFinished } from '../../base/runtime.ts';
 import type { Look } from '../../engine/resource.ts';
 import type { Aws } from './api/client.ts';
 import { type Claimed, filter, type Scope } from './scope.ts';
@@ -42,8 +45,19 @@ export async function describeNatGateways(aws: Aws, ...Filter: Filter[]): Promis
   return gateways.filter(({ State }) => State !== 'deleted');
 }
 
-export function distinct<T>(items: readonly T[], id: (item: T) => string | undefined): T[] {
-  return [...new Map(items.map((item) => [id(item), item])).values()];
+export const describeTags = (aws: Aws, ...Filters: Filter[]): Promise<TagDescription[]> =>
+  aws.ec2.all('DescribeTags', { Filters, MaxResults: 1000 }, (page) => page.Tags);
+
+const VALUES_PER_FILTER = 200;
+
+/** The tags that resources have now, by id. */
+export async function ec2TagsOn(aws: Aws, ids: readonly string[]): Promise<Map<string, TagDescription[]>> {
+  const lists = await allFinished(
+    batches(ids, VALUES_PER_FILTER).map((some) => describeTags(aws, filter('resource-id', ...some))),
+  );
+  const tags = new Map<string, TagDescription[]>(ids.map((id) => [id, []]));
+  for (const tag of lists.flat()) tags.get(tag.ResourceId ?? '')?.push(tag);
+  return tags;
 }
 
 /** A VPC that lost its marks is ours if the record says that we made the network and it holds our planned subnets. */
@@ -99,7 +113,7 @@ export const natGatewaysIn: Listing<NatGateway> = inNetwork('nat-gateways', desc
 
 /** With the groups that Kubernetes made, whose rules in ours must stay. */
 export const groupsIn: Listing<SecurityGroup> = inNetwork('security-groups', describeGroups, async (scope) => {
-  const lists = await Promise.all([
+  const lists = await allFinished([
     describeGroups(scope.aws, filter('group-name', scope.name('*'))),
     describeGroups(scope.aws, filter('tag-key', scope.kubernetesTag)),
     describeGroups(scope.aws, filter('tag:elbv2.k8s.aws/cluster', `${scope.cluster.name}-${scope.cluster.id}`)),
@@ -109,7 +123,7 @@ export const groupsIn: Listing<SecurityGroup> = inNetwork('security-groups', des
 
 export const instancesIn: Listing<Instance> = inNetwork('instances', describeInstances, async (scope) => {
   const groups = ['control-plane', 'worker'].map((key) => scope.name(key));
-  const lists = await Promise.all([
+  const lists = await allFinished([
     describeInstances(scope.aws, scope.idFilter),
     describeInstances(scope.aws, filter('instance.group-name', ...groups)),
   ]);

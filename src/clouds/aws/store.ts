@@ -1,10 +1,10 @@
 // The record, the lease and the secrets, as SSM parameters.
 import type { Parameter } from '@aws-sdk/client-ssm';
+import { batches } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
 import { unless } from '../../engine/faults.ts';
 import type { Store } from '../../engine/store.ts';
 import type { Aws } from './api/client.ts';
-import { batches } from './balancers.ts';
 import { tagList } from './scope.ts';
 
 /** Apart, so that a policy can allow the one and not the other. */

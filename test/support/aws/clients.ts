@@ -13,7 +13,7 @@ const KEY = 'testing';
 export const environment = (endpoint: string): Record<string, string> => ({
   AWS_ENDPOINT_URL: endpoint,
   AWS_ACCESS_KEY_ID: KEY,
-  AWS_SECRET_ACCESS_KEY: KEY,
+  AWS_SECRET_ACCESS_KEY: 'a-secret-that-no-output-may-hold',
   AWS_REGION: REGION,
   AWS_DEFAULT_REGION: REGION,
   AWS_EC2_METADATA_DISABLED: 'true',

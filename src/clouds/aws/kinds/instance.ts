@@ -57,7 +57,6 @@ function networkFields({ subnetId: SubnetId, groupIds, publicIp, ipv6 }: Props):
     SubnetId,
     Groups: groupIds,
     AssociatePublicIpAddress: publicIp,
-    DeleteOnTermination: true,
   };
   return { NetworkInterfaces: [{ ...nic, Ipv6AddressCount }] };
 }

@@ -1,10 +1,11 @@
 import type { Filter, InternetGateway } from '@aws-sdk/client-ec2';
 import { required } from '../../../base/errors.ts';
+import { distinct } from '../../../base/lists.ts';
 import { unless } from '../../../engine/faults.ts';
 import { differences, type Found, type Kind } from '../../../engine/resource.ts';
 import type { Aws } from '../api/client.ts';
 import { BLOCKER_READS, blockersOf } from '../blockers.ts';
-import { distinct, ownVpcIds, routeTablesIn } from '../listings.ts';
+import { ownVpcIds, routeTablesIn } from '../listings.ts';
 import { EC2_TAGGING, filter, type Scope, tagSpec, tagsOf } from '../scope.ts';
 
 export const GATEWAY_KEY = 'internet';

@@ -5,6 +5,7 @@ import { differences, type Found, type Kind } from '../../../engine/resource.ts'
 import type { Tags } from '../../../engine/store.ts';
 import type { Aws } from '../api/client.ts';
 import { type Launch, launchFields, machineTags } from '../launch.ts';
+import { ec2TagsOn } from '../listings.ts';
 import { EC2_TAGGING, filter, type Scope, tagList, tagSpec, tagsOf } from '../scope.ts';
 
 interface Props extends Launch {
@@ -55,7 +56,7 @@ export function launchTemplateKind(scope: Scope): Kind<Props, LaunchTemplate> {
     name: 'launch-template',
     uses: [],
     actions: {
-      read: ['ec2:DescribeLaunchTemplates', 'ec2:DescribeImages'],
+      read: ['ec2:DescribeLaunchTemplates', 'ec2:DescribeTags', 'ec2:DescribeImages'],
       write: [
         ...['CreateLaunchTemplate', 'CreateLaunchTemplateVersion', 'ModifyLaunchTemplate', 'DeleteLaunchTemplate'].map(
           (a) => `ec2:${a}`,
@@ -64,7 +65,12 @@ export function launchTemplateKind(scope: Scope): Kind<Props, LaunchTemplate> {
       ],
     },
     async list(look) {
-      const templates = await describeTemplates(scope.aws, filter('launch-template-name', scope.name('*')));
+      const named = await describeTemplates(scope.aws, filter('launch-template-name', scope.name('*')));
+      const current = await ec2TagsOn(
+        scope.aws,
+        named.map(({ LaunchTemplateId }) => LaunchTemplateId ?? ''),
+      );
+      const templates = named.map((template) => ({ ...template, Tags: current.get(template.LaunchTemplateId ?? '') }));
       return scope
         .claim(look, templates, ({ LaunchTemplateName }) => scope.keyInName(LaunchTemplateName))
         .map(({ key, item }) => foundOf(key, item));

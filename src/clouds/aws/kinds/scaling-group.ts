@@ -6,6 +6,7 @@ import type {
 } from '@aws-sdk/client-auto-scaling';
 import type { Instance } from '@aws-sdk/client-ec2';
 import { required } from '../../../base/errors.ts';
+import { batches, distinct } from '../../../base/lists.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { CloudError, type Fault } from '../../../engine/faults.ts';
 import {
@@ -17,9 +18,8 @@ import {
   setDifferences,
 } from '../../../engine/resource.ts';
 import type { Tags } from '../../../engine/store.ts';
-import { batches } from '../balancers.ts';
 import { groupsOf, retagMachines, stateOf } from '../launch.ts';
-import { distinct, instancesIn } from '../listings.ts';
+import { instancesIn } from '../listings.ts';
 import { type Claimed, type Scope, tagList } from '../scope.ts';
 
 export const POOL_PREFIX = 'pool-';

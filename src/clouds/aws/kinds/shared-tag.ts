@@ -1,6 +1,6 @@
-import type { TagDescription } from '@aws-sdk/client-ec2';
 import type { Found, Kind } from '../../../engine/resource.ts';
 import type { Tags } from '../../../engine/store.ts';
+import { describeTags, ec2TagsOn } from '../listings.ts';
 import { EC2_TAGGING, filter, type Scope, tagList, tagsOf } from '../scope.ts';
 
 interface Props {
@@ -16,14 +16,10 @@ const foundOf = (id: string, tags: Tags): Found<Tags> => ({ key: id, id: `tags o
 
 /** The tags that Kubernetes needs on a borrowed resource. The key is that resource's id; the resource is never touched. */
 export function sharedTagKind(scope: Scope): Kind<Props, Tags> {
-  const { ec2 } = scope.aws;
   const marker = MARKER + scope.cluster.id;
-  const describe = (name: string, values: string[]): Promise<TagDescription[]> =>
-    ec2.all('DescribeTags', { Filters: [filter(name, ...values)], MaxResults: 1000 }, (page) => page.Tags);
 
   async function tagsOn(ids: string[]): Promise<Found<Tags>[]> {
-    const all = ids.length > 0 ? await describe('resource-id', ids) : [];
-    return ids.map((id) => foundOf(id, tagsOf({ Tags: all.filter(({ ResourceId }) => ResourceId === id) })));
+    return [...(await ec2TagsOn(scope.aws, ids))].map(([id, Tags]) => foundOf(id, tagsOf({ Tags })));
   }
 
   const addedByOthers = (tags: Tags, roleTag: string): boolean =>
@@ -47,7 +43,7 @@ export function sharedTagKind(scope: Scope): Kind<Props, Tags> {
     actions: { read: ['ec2:DescribeTags'], write: EC2_TAGGING },
     async list() {
       if (scope.details && !scope.details.borrowedVpc) return [];
-      const marked = (await describe('key', [marker])).filter(({ Key }) => Key === marker);
+      const marked = (await describeTags(scope.aws, filter('key', marker))).filter(({ Key }) => Key === marker);
       return tagsOn(marked.flatMap(({ ResourceId }) => ResourceId ?? []));
     },
     summary: () => ({ tag: `${scope.kubernetesTag}=shared` }),

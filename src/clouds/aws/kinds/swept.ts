@@ -1,12 +1,13 @@
 // What Kubernetes' controllers made for the cluster, and what its machines left behind. Only `destroy` looks for these.
 import type { Filter, SecurityGroup, Volume } from '@aws-sdk/client-ec2';
 import { required } from '../../../base/errors.ts';
+import { distinct } from '../../../base/lists.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
 import type { Found, Kind, Look } from '../../../engine/resource.ts';
 import { allClassicBalancers, allNetworkBalancers, allTargetGroups, apiKeyOf } from '../balancers.ts';
 import { BLOCKER_READS, blockersOf } from '../blockers.ts';
-import { describeInstances, describeInterfaces, distinct, groupsIn, homeVpcIds } from '../listings.ts';
+import { describeInstances, describeInterfaces, groupsIn, homeVpcIds } from '../listings.ts';
 import { filter, type Scope, type Tagged } from '../scope.ts';
 import { instanceFound, ownInstances } from './instance.ts';
 import { ownScalingGroups } from './scaling-group.ts';
