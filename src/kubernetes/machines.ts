@@ -44,6 +44,8 @@ export interface ControlPlaneSlot {
 export interface PoolLayout {
   name: string;
   size: number;
+  /** The group's bounds, between which the cluster autoscaler moves it. Absent means that it is held at `size`. */
+  autoscale?: { min: number; max: number };
   zones: string[];
   capacity: 'on-demand' | 'spot';
   template: MachineTemplate;
