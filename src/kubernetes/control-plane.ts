@@ -114,7 +114,8 @@ export async function countMembers(session: Session): Promise<void> {
  */
 async function removeDeadMembers(session: Session, joining: Machine): Promise<void> {
   const facts = session.run.facts();
-  const vacant = vacantSlots(facts);
+  // A member is given up only when another machine has its slot, never because one listing missed it.
+  const vacant = vacantSlots(facts).filter((slot) => machineIn(facts, slot));
   const dead = new Set([hashOf(addressOf(joining)), ...vacant.map((slot) => facts.progress.applied[etcdKey(slot)])]);
   for (const member of membersOf(facts)) dead.delete(hashOf(addressOf(member)));
   const removeNode = (name: string): Promise<void> =>

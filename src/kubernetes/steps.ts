@@ -16,15 +16,20 @@ export interface Step {
 
 export const stepKey = ({ kind, name }: Pick<Step, 'kind' | 'name'>): string => `${kind}/${name}`;
 
-export function machineIn({ view }: KubernetesFacts, slot: string): Machine | undefined {
-  return view.machines.find(
+const MEMBER = 'control-plane-member';
+
+/** Of two machines in one slot, the one that the record knows: the other must not be taken for its replacement. */
+export function machineIn({ view, progress }: KubernetesFacts, slot: string): Machine | undefined {
+  const machines = view.machines.filter(
     ({ role, name, state }) => role === 'control-plane' && name === slot && state !== 'deleting',
   );
+  const member = progress.applied[stepKey({ kind: MEMBER, name: slot })];
+  return machines.find(({ id }) => hashOf(id) === member || id === progress.initialiser) ?? machines[0];
 }
 
 export function memberStep(facts: KubernetesFacts, slot: string): Step {
   const settings = { version: facts.spec.kubernetes.version };
-  return { kind: 'control-plane-member', name: slot, hash: hashOf(machineIn(facts, slot)?.id), settings };
+  return { kind: MEMBER, name: slot, hash: hashOf(machineIn(facts, slot)?.id), settings };
 }
 
 export function namesStep(facts: KubernetesFacts): Step {

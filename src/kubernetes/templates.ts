@@ -63,7 +63,6 @@ export function rolloutFields(spec: ClusterSpec, pool: string): Record<string, u
     'spec.kubernetes.kubelet': spec.kubernetes.kubelet,
     'spec.network.topology': spec.network.topology,
     'spec.ssh.authorizedKeys': spec.ssh.authorizedKeys.toSorted(),
-    'spec.cloud.aws.sshKeyName': spec.cloud.aws?.sshKeyName,
   };
   return Object.fromEntries(Object.entries(values).filter(([, value]) => !isEmpty(value)));
 }
@@ -116,7 +115,7 @@ export function bastionLayout(request: BastionRequest): BastionLayout {
     const login = await loginOf(await request.secrets(), hostKeyOwner('bastion', name), keys);
     return encodeWithin(bastionConfig(login, expiresAt), facts, `the ${name} bastion`);
   };
-  const fingerprint = hashOf({ machineType, keys, expiresAt, keyName: spec.cloud.aws?.sshKeyName });
+  const fingerprint = hashOf({ machineType, keys, expiresAt });
   return { name, machineType, allowedCidrs, expiresAt, fingerprint, userData };
 }
 

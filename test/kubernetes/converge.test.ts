@@ -45,6 +45,7 @@ describe('pending steps', () => {
     ['nothing', () => {}, []],
     ['a lost machine', ({ view }) => view.machines.pop(), ['update control-plane-3']],
     ['a new machine', ({ view }) => (view.machines[0] = controlPlane(1, 'i-new')), ['update control-plane-1']],
+    ['a duplicate', ({ view }) => view.machines.unshift(controlPlane(2, 'i-twin')), []],
     ['a name', ({ spec }) => spec.api.extraNames.push('k8s.example'), ['update certificates']],
     [
       'a new balancer',
