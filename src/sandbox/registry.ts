@@ -1,0 +1,4 @@
+import type { Simulator } from './cloud.ts';
+
+/** By the cloud's name in the spec. */
+export const SIMULATORS: Record<string, () => Promise<Simulator>> = {};
