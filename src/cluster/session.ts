@@ -46,6 +46,14 @@ function timeLimit(timeoutMs: number): KeelsonError {
   return new KeelsonError('timeout', message, 'Run the command again to continue, with a longer --timeout if need be.');
 }
 
+/** `--sandbox` names the clouds that it simulates. A run that was meant as a trial must never reach a real one. */
+function refuseUnsimulated(cloud: CloudName, { env }: Runtime): void {
+  const simulated = env.KEELSON_SANDBOX_CLOUDS?.split(',');
+  if (!simulated || simulated.includes(cloud)) return;
+  const hint = `Try a spec for ${simulated.join(' or ')}, or leave out --sandbox to use the real cloud.`;
+  throw new KeelsonError('usage', `The sandbox does not simulate ${cloud}`, hint);
+}
+
 export async function withSession<T>(
   spec: CloudSpec,
   options: RunOptions,
@@ -68,6 +76,7 @@ export async function withSession<T>(
   let cloud: Cloud | undefined;
   try {
     const { name, region } = cloudOf(spec);
+    refuseUnsimulated(name, runtime);
     const calls = new Calls(runtime);
     cloud = await (await PROVIDERS[name]()).connect({ cloud: spec, runtime, calls });
     const mayDial = !cloud.emulated || env.KEELSON_DIAL_MACHINES === '1';

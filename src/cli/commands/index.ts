@@ -7,6 +7,7 @@ import { addInit } from './init.ts';
 import { addKubeconfig } from './kubeconfig.ts';
 import { addList } from './list.ts';
 import { addPlan } from './plan.ts';
+import { addSandbox } from './sandbox.ts';
 import { addStatus } from './status.ts';
 import { addValidate } from './validate.ts';
 
@@ -21,4 +22,5 @@ export const COMMANDS: readonly ((program: Command, session: Session) => void)[]
   addGet,
   addKubeconfig,
   addDestroy,
+  addSandbox,
 ];
