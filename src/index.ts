@@ -3,6 +3,7 @@ export { type ErrorCode, KeelsonError } from './base/errors.ts';
 export type { KeelsonEvent } from './base/events.ts';
 export type { Clock } from './base/runtime.ts';
 export { apply } from './cluster/apply.ts';
+export { closeBastion, openBastion } from './cluster/bastion.ts';
 export { destroy, planDestroy } from './cluster/destroy.ts';
 export { get } from './cluster/get.ts';
 export { kubeconfig } from './cluster/kubeconfig.ts';
@@ -11,6 +12,8 @@ export { plan } from './cluster/plan.ts';
 export { status } from './cluster/status.ts';
 export type {
   ApplyOptions,
+  BastionOptions,
+  BastionStatus,
   ClusterStatus,
   ClusterSummary,
   DestroyOptions,

@@ -39,10 +39,11 @@ export interface WriteFlags {
   lockTimeout?: number;
 }
 
-export function addWriteFlags(command: Command): Command {
+export const addWriteFlags = (command: Command): Command => addWaitFlags(command.option('-y, --yes', 'do not ask'));
+
+export function addWaitFlags(command: Command): Command {
   const limit = { longestMs: LONGEST_WAIT_MS };
   return command
-    .option('-y, --yes', 'do not ask')
     .option('--timeout <duration>', 'give up after this long, such as 45m', duration(limit))
     .option('--lock-timeout <duration>', 'wait this long for another run to end', duration({ ...limit, zero: true }));
 }

@@ -24,7 +24,7 @@ export async function apply(cluster: ClusterInput, options: ApplyOptions = {}): 
     const first = await survey(session, request);
     if (first.plan.changes.length > 0) refuseIfLocked(session, record, options);
     refuseUnexpected(first.plan, options);
-    if (record.head?.secrets) await first.design.secrets();
+    await (record.head?.secrets ? first.design.secrets() : first.vault.checkWritable());
     if (first.plan.changes.length === 0) return awaitHealth(session, record, first);
     await consent.obtain(first.plan);
 
@@ -67,6 +67,8 @@ async function buildInfrastructure(
   if (!record.head?.secrets) {
     const secrets = await generateSecrets(cluster, new Date(session.cloud.now()));
     await record.update({ secrets: await vault.write(secrets, tags) });
+    const message = `The cluster's secrets are in ${vault.file}. Back it up: without it the cluster cannot be managed.`;
+    if (vault.file) session.runtime.emit({ type: 'warning', message });
   }
   await builder.build();
   if (converged) return;

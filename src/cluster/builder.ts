@@ -1,6 +1,7 @@
 // A surveyed cluster being built: passes of the engine, and the handle that the Kubernetes layer works through.
 import { required } from '../base/errors.ts';
 import { Engine } from '../engine/engine.ts';
+import { changedBetween, type Graph } from '../engine/graph.ts';
 import type { Observation } from '../engine/observation.ts';
 import type { Bastion, CloudController, Layout } from '../kubernetes/machines.ts';
 import type { KubernetesFacts, KubernetesRun, Progress, Via } from '../kubernetes/run.ts';
@@ -15,6 +16,8 @@ import { factsOf, type Survey } from './survey.ts';
 
 const RUN_BASTION_LIFE_MS = 2 * 3_600_000;
 
+type Access = Partial<Pick<Layout, 'bastions' | 'directSshCidrs'>>;
+
 export class Builder implements KubernetesRun {
   readonly runtime: Runtime;
   readonly via: Via;
@@ -24,7 +27,8 @@ export class Builder implements KubernetesRun {
   readonly #engine: Engine;
   #observation: Observation;
   /** What this run has opened for itself, on top of the layout at rest. */
-  #access: Partial<Pick<Layout, 'bastions' | 'directSshCidrs'>> = {};
+  #access: Access = {};
+  readonly #accessAddresses = new Set<string>();
 
   constructor(session: Session, record: ClusterRecord, survey: Survey, options: { epoch: string; via?: Via }) {
     this.runtime = session.runtime;
@@ -41,10 +45,21 @@ export class Builder implements KubernetesRun {
     return { ...this.#survey.design, body: this.#record.body ?? this.#survey.design.body };
   }
 
-  /** One pass of the engine. */
+  /** The pass of the engine that the plan describes. */
   async build(): Promise<void> {
-    const graph = this.#survey.site.blueprint({ ...this.#survey.layout, ...this.#access });
-    this.#observation = await this.#engine.converge(graph, this.#observation);
+    this.#observation = await this.#engine.converge(this.#graph({}), this.#observation);
+  }
+
+  #graph(access: Access): Graph {
+    return this.#survey.site.blueprint({ ...this.#survey.layout, ...access });
+  }
+
+  /** Touches only what access needs: drift that appeared since the plan was not confirmed. */
+  async #setAccess(access: Access): Promise<void> {
+    const graph = this.#graph(access);
+    for (const address of changedBetween(this.#graph({}), graph)) this.#accessAddresses.add(address);
+    this.#access = access;
+    this.#observation = await this.#engine.converge(graph, this.#observation, this.#accessAddresses);
   }
 
   facts(): KubernetesFacts {
@@ -70,8 +85,7 @@ export class Builder implements KubernetesRun {
 
   async openDirect(): Promise<void> {
     if (this.#access.directSshCidrs) return;
-    this.#access.directSshCidrs = this.#sshSources();
-    await this.build();
+    await this.#setAccess({ ...this.#access, directSshCidrs: this.#sshSources() });
   }
 
   async openBastion(): Promise<Bastion> {
@@ -81,8 +95,7 @@ export class Builder implements KubernetesRun {
     if (name === 'run' && !this.#access.bastions) {
       const expiresAt = new Date(this.#session.cloud.now() + RUN_BASTION_LIFE_MS).toISOString();
       const own = bastionLayout({ cluster, spec, name, allowedCidrs: this.#sshSources(), expiresAt, secrets });
-      this.#access = { bastions: [...this.#survey.layout.bastions, own] };
-      await this.build();
+      await this.#setAccess({ bastions: [...this.#survey.layout.bastions, own] });
     }
     const running = this.facts().view.bastions.find((bastion) => bastion.name === name && bastion.state === 'running');
     return required(running, 'a running bastion');
@@ -91,9 +104,8 @@ export class Builder implements KubernetesRun {
   /** Removes what `openDirect` and `openBastion` made. */
   async closeAccess(): Promise<void> {
     if (Object.keys(this.#access).length === 0) return;
-    this.#access = {};
     await this.refresh();
-    await this.build();
+    await this.#setAccess({});
   }
 
   #sshSources(): string[] {

@@ -13,7 +13,7 @@ import { resolveTarget, type Session, withSession } from './session.ts';
 import { openSite } from './survey.ts';
 import { doomed, refuseIfProtected, surveyTeardown, type Teardown } from './teardown.ts';
 import type { DestroyOptions, Plan, Target } from './types.ts';
-import { Vault } from './vault.ts';
+import { secretsPlace, Vault } from './vault.ts';
 
 /** What `destroy` would remove. It writes nothing. */
 export async function planDestroy(target: Target, options: DestroyOptions = {}): Promise<Plan> {
@@ -62,6 +62,10 @@ export async function destroy(target: Target, options: DestroyOptions = {}): Pro
           { ...current.subject, observation: current.observation },
           { ...options, unsettled },
         );
+        await eraseSecrets(
+          session,
+          new Vault(session, current.subject.cluster, secretsPlace(record.body, resolved.document)),
+        );
       }
       await record.erase();
       return current.plan;
@@ -103,5 +107,14 @@ async function dismantle(
     const hint = 'Something may be making them anew. Stop it, and run the command again.';
     throw new KeelsonError('not-converged', `Still there after being deleted: ${names}`, hint);
   }
-  await new Vault(cloud.secrets(cluster.name), cluster, runtime).prune();
+}
+
+/** A file that is not on this computer, or is not this cluster's, must not keep the record alive. */
+async function eraseSecrets({ runtime }: Session, vault: Vault): Promise<void> {
+  const erased = await vault.prune().catch((error: unknown) => {
+    if (vault.file && error instanceof KeelsonError && error.code === 'refused') return 0;
+    throw error;
+  });
+  const message = `The cluster's secrets are not in ${vault.file}. If you have them elsewhere, delete them.`;
+  if (vault.file && erased === 0) runtime.emit({ type: 'warning', message });
 }

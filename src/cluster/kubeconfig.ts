@@ -7,19 +7,19 @@ import { resolveTarget, withSession } from './session.ts';
 import { endpointOf } from './status.ts';
 import { openSite } from './survey.ts';
 import type { KubeconfigOptions, Target } from './types.ts';
-import { Vault } from './vault.ts';
+import { secretsPlace, Vault } from './vault.ts';
 
 const DEFAULT_TTL_MS = 24 * 3_600_000;
 
 /** A kubeconfig, as YAML, with a short-lived client certificate. It needs the secret store but no machine. */
 export async function kubeconfig(target: Target, options: KubeconfigOptions = {}): Promise<string> {
-  const { name, cloud: where } = resolveTarget(target);
+  const { name, cloud: where, document } = resolveTarget(target);
   return withSession(where, options, async (session) => {
-    const { cloud, runtime } = session;
+    const { cloud } = session;
     const { head, body } = await existingRecord(session, name);
     const cluster = { name, id: head.id };
     const site = openSite(cloud, cluster, body);
-    const vault = new Vault(cloud.secrets(name), cluster, runtime);
+    const vault = new Vault(session, cluster, secretsPlace(body, document));
     const [secrets, observation] = await allFinished([vault.read(head.secrets), observe(site.viewKinds)]);
     const server = endpointOf(body.document.spec, site.view(observation));
     if (!server) {

@@ -3,7 +3,15 @@ import { required } from '../base/errors.ts';
 import { hashOf } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
 import type { Cloud } from '../clouds/provider.ts';
-import type { ClusterView, ControlPlaneSlot, Layout, Machine, MachineTemplate } from '../kubernetes/machines.ts';
+import type {
+  Bastion,
+  BastionLayout,
+  ClusterView,
+  ControlPlaneSlot,
+  Layout,
+  Machine,
+  MachineTemplate,
+} from '../kubernetes/machines.ts';
 import type { Secrets } from '../kubernetes/secrets.ts';
 import { bastionLayout, machineTemplate } from '../kubernetes/templates.ts';
 import { CONTROL_PLANE } from '../spec/schema.ts';
@@ -12,7 +20,7 @@ import type { Body } from './record.ts';
 
 /** All that decides what a cluster's machines are made from. */
 export interface Design {
-  cloud: Pick<Cloud, 'rolloutFields'>;
+  cloud: Pick<Cloud, 'rolloutFields' | 'now'>;
   cluster: ClusterIdentity;
   body: Body;
   secrets(): Promise<Secrets>;
@@ -57,10 +65,27 @@ function controlPlaneSlots(design: Design, view: ClusterView): ControlPlaneSlot[
     .map(([name, zone]) => ({ name, zone, template: templateOf(design, CONTROL_PLANE, name) }));
 }
 
+/** The bastion that a person opened, until it expires or is stopped. */
+export function personalBastion({ cloud }: Design, { bastions }: ClusterView): Bastion | undefined {
+  const isOpen = ({ state, expiresAt }: Bastion): boolean =>
+    (state === 'running' || state === 'pending') && Date.parse(expiresAt ?? '') > cloud.now();
+  return bastions.find((bastion) => bastion.name === 'personal' && isOpen(bastion));
+}
+
+/** A layout that an open bastion already matches, whatever it was opened with. */
+export function layoutAsFound(
+  { cluster, body, secrets }: Design,
+  { name, allowedCidrs, expiresAt, fingerprint }: Bastion,
+): BastionLayout {
+  const layout = bastionLayout({ cluster, spec: body.document.spec, name, allowedCidrs, expiresAt, secrets });
+  return { ...layout, machineType: undefined, fingerprint: fingerprint ?? layout.fingerprint };
+}
+
 /** The layout at rest: nothing that a run opens for itself is in it. */
 export function layoutOf(design: Design, view: ClusterView): Layout {
   const { cluster, secrets, body } = design;
   const { spec } = body.document;
+  const personal = personalBastion(design, view);
   return {
     controlPlanes: controlPlaneSlots(design, view),
     pools: spec.workers.map(({ name, count, zones, capacity }) => ({
@@ -70,9 +95,12 @@ export function layoutOf(design: Design, view: ClusterView): Layout {
       capacity,
       template: templateOf(design, name),
     })),
-    bastions: spec.bastion.persistent
-      ? [bastionLayout({ cluster, spec, name: 'persistent', allowedCidrs: runSshSources(spec), secrets })]
-      : [],
+    bastions: [
+      ...(spec.bastion.persistent
+        ? [bastionLayout({ cluster, spec, name: 'persistent', allowedCidrs: runSshSources(spec), secrets })]
+        : []),
+      ...(personal ? [layoutAsFound(design, personal)] : []),
+    ],
     directSshCidrs: [],
   };
 }

@@ -1,5 +1,5 @@
 import { observe } from '../engine/observation.ts';
-import { API_PORT, type ClusterView, type Machine } from '../kubernetes/machines.ts';
+import { API_PORT, type Bastion, type ClusterView, type Machine } from '../kubernetes/machines.ts';
 import { poolsOf } from '../spec/pools.ts';
 import { CONTROL_PLANE, type ClusterSpec } from '../spec/schema.ts';
 import { type Design, isLiving, templateOf } from './layout.ts';
@@ -52,7 +52,10 @@ function poolStatuses(design: Design | undefined, view: ClusterView): PoolStatus
 function bastionStatus({ bastions }: ClusterView): BastionStatus | null {
   const living = bastions.filter(isLiving);
   const bastion = living.find(({ name }) => name === 'personal') ?? living[0];
-  if (!bastion) return null;
+  return bastion ? bastionStatusOf(bastion) : null;
+}
+
+export function bastionStatusOf(bastion: Bastion): BastionStatus {
   const { id, publicIp = null, privateIp = null, expiresAt = null } = bastion;
   return { id, publicIp, privateIp, expiresAt };
 }
@@ -61,7 +64,7 @@ function bastionStatus({ bastions }: ClusterView): BastionStatus | null {
 export async function status(target: Target, options: RunOptions = {}): Promise<ClusterStatus> {
   const { name, cloud: where } = resolveTarget(target);
   return withSession(where, options, async (session) => {
-    const { cloud, runtime } = session;
+    const { cloud } = session;
     const record = await readRecord(session, name);
     const [lost] = await lostIds(session, record);
     const { head, body } = record;
@@ -71,7 +74,7 @@ export async function status(target: Target, options: RunOptions = {}): Promise<
     const cluster = { name, id };
     const site = openSite(cloud, cluster, body);
     const view = site.view(await observe(site.viewKinds));
-    const vault = new Vault(cloud.secrets(name), cluster, runtime);
+    const vault = new Vault(session, cluster, body?.document.spec.secrets);
     const design = body && { cloud, cluster, body, secrets: () => vault.read(head?.secrets) };
     return {
       ...cluster,

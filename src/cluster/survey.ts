@@ -5,7 +5,7 @@ import type { ClusterIdentity } from '../base/identity.ts';
 import type { Cloud, Site } from '../clouds/provider.ts';
 import { diff } from '../engine/diff.ts';
 import { digestOf } from '../engine/digest.ts';
-import { isLeaseEntry, lockedError } from '../engine/lease.ts';
+import { hasSpareLeases, lockedError } from '../engine/lease.ts';
 import { Observation, observe } from '../engine/observation.ts';
 import type { Change, FieldChange } from '../engine/resource.ts';
 import type { ClusterView, Layout } from '../kubernetes/machines.ts';
@@ -83,8 +83,7 @@ function refuseOversizedUserData(cloud: Cloud, { spec }: Cluster): void {
 
 /** What a killed run left in the store, unless a living run is at work there. */
 function hasLeftovers(record: ClusterRecord, now: number): boolean {
-  const leases = [...record.entries.keys()].filter(isLeaseEntry);
-  return !lockedError(record.entries, now) && (record.leftovers.length > 0 || leases.length > 1);
+  return hasSpareLeases(record.entries, now) || (record.leftovers.length > 0 && !lockedError(record.entries, now));
 }
 
 function recordChanges(session: Session, record: ClusterRecord, body: Body): Change[] {
@@ -106,7 +105,7 @@ function recordChanges(session: Session, record: ClusterRecord, body: Body): Cha
 }
 
 export async function survey(session: Session, request: SurveyRequest): Promise<Survey> {
-  const { cloud, runtime } = session;
+  const { cloud } = session;
   const { document, record } = request;
   refuseOversizedUserData(cloud, document);
   const recorded = await recordToApplyOn(session, record, request.holdsLease ?? false);
@@ -114,7 +113,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
 
   const cluster = { name: record.name, id: recorded?.head.id ?? request.newId };
   const body = await bodyFor(cloud, cluster, document, recorded);
-  const vault = new Vault(cloud.secrets(cluster.name), cluster, runtime);
+  const vault = new Vault(session, cluster, document.spec.secrets);
   const design: Design = { cloud, cluster, body, secrets: () => vault.read(record.head?.secrets) };
   const site = openSite(cloud, cluster, body);
   // Nothing can carry an id that was just drawn.

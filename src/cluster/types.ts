@@ -42,11 +42,14 @@ export interface PlanOptions extends RunOptions {
   only?: 'infrastructure';
 }
 
-export interface WriteOptions extends RunOptions {
-  /** Sees the plan before any write, and again if it has changed by the time the lease is held. False throws `declined`. */
-  confirm?: (plan: Plan) => boolean | Promise<boolean>;
+export interface LockOptions extends RunOptions {
   /** How long to wait for another run's lease. Default: not at all. */
   lockTimeoutMs?: number;
+}
+
+export interface WriteOptions extends LockOptions {
+  /** Sees the plan before any write, and again if it has changed by the time the lease is held. False throws `declined`. */
+  confirm?: (plan: Plan) => boolean | Promise<boolean>;
 }
 
 export interface ApplyOptions extends PlanOptions, WriteOptions {
@@ -62,6 +65,17 @@ export interface DestroyOptions extends WriteOptions {
   volumes?: 'delete' | 'keep';
   /** Picks one of several clusters of this name whose records are lost. */
   id?: string;
+}
+
+export interface BastionOptions extends LockOptions {
+  /** Default: an hour. An open bastion is kept if between half and all of this is left of its life. */
+  ttlMs?: number;
+  /** Who may reach it, in place of `ssh.allowedCidrs`. */
+  allow?: string[];
+  /** OpenSSH public keys that may sign in to it, besides `ssh.authorizedKeys`. */
+  sshKeys?: string[];
+  /** Gives a public key, when a new bastion would otherwise have none. */
+  makeSshKey?: () => Promise<string>;
 }
 
 export interface MachineStatus {

@@ -5,7 +5,10 @@ import type { Runtime } from '../base/runtime.ts';
 import { poll } from '../engine/patience.ts';
 import { type Entries, readChunks, type Store, type Tags, writeChunks } from '../engine/store.ts';
 import { type Secrets, secretsSchema } from '../kubernetes/secrets.ts';
-import { entryTags } from './record.ts';
+import type { Cluster, ClusterSpec } from '../spec/schema.ts';
+import { type Body, entryTags } from './record.ts';
+import { secretFile, secretFilePath } from './secret-file.ts';
+import type { Session } from './session.ts';
 
 const VISIBLE_WITHIN_MS = 5000;
 
@@ -24,14 +27,24 @@ export async function idsWithSecrets(store: Store): Promise<string[]> {
   return [...new Set(ids)].filter((id) => CLUSTER_ID.test(id));
 }
 
+/** The record says which store it is; a spec at hand knows better where a file is on this computer. */
+export function secretsPlace(body: Body | undefined, given: Cluster | undefined): ClusterSpec['secrets'] | undefined {
+  const recorded = body?.document.spec.secrets;
+  return given && (!recorded || recorded.store === given.spec.secrets.store) ? given.spec.secrets : recorded;
+}
+
 export class Vault {
+  /** Set if the secrets are in a local file. */
+  readonly file: string | undefined;
   readonly #store: Store;
   readonly #cluster: ClusterIdentity;
   readonly #runtime: Runtime;
   #cached: { chunks: string; secrets: Promise<Secrets> } | undefined;
 
-  constructor(store: Store, cluster: ClusterIdentity, runtime: Runtime) {
-    this.#store = store;
+  /** `where` is the spec's `secrets`; with no spec at hand, it is the cloud's store. */
+  constructor({ cloud, runtime }: Session, cluster: ClusterIdentity, where: ClusterSpec['secrets'] | undefined) {
+    this.file = where?.store === 'file' ? secretFilePath(where.path, cluster, runtime.env) : undefined;
+    this.#store = this.file ? secretFile(this.file, cluster) : cloud.secrets(cluster.name);
     this.#cluster = cluster;
     this.#runtime = runtime;
   }
@@ -53,9 +66,14 @@ export class Vault {
     if (secrets) return secrets;
     throw new KeelsonError(
       'corrupt',
-      `The secrets of cluster ${this.#cluster.name} (${chunks}) are missing or unreadable`,
+      `The secrets of cluster ${this.#cluster.name} are missing from ${this.file ?? "the cloud's secret store"}, or unreadable`,
       'New ones would lock out its machines, so none are made. Restore them, or destroy the cluster and create it again.',
     );
+  }
+
+  /** Refuses, before any write, a store that new secrets could not go to. */
+  async checkWritable(): Promise<void> {
+    if (this.file) await this.#store.list();
   }
 
   /** Gives the pointer for the head. */
@@ -66,9 +84,11 @@ export class Vault {
     return chunks;
   }
 
-  /** Deletes all of this cluster's entries but the chunks named. */
-  async prune(keep?: string): Promise<void> {
-    await this.#store.delete((await this.#names()).filter((entry) => !keep || !entry.startsWith(`${keep}-`)));
+  /** Deletes all of this cluster's entries but the chunks named, and gives their number. */
+  async prune(keep?: string): Promise<number> {
+    const names = (await this.#names()).filter((entry) => !keep || !entry.startsWith(`${keep}-`));
+    await this.#store.delete(names);
+    return names.length;
   }
 
   async retag(tags: Tags, removed: readonly string[]): Promise<void> {

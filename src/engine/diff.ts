@@ -7,6 +7,8 @@ export interface Declared {
   resource: Resource;
   found: Found | undefined;
   change: Change | undefined;
+  /** Outside the focus: neither changed nor awaited. */
+  frozen: boolean;
 }
 
 export interface Surplus extends Observed {
@@ -66,7 +68,14 @@ export function keeperOf(
   return candidates.toSorted((a, b) => rank(b) - rank(a) || (a.id < b.id ? -1 : 1))[0];
 }
 
-export function diff(graph: Graph, observation: Observation, preferred?: ReadonlyMap<string, string>): Diff {
+export interface DiffOptions {
+  /** By address, the id that wins over its duplicates. */
+  preferred?: ReadonlyMap<string, string>;
+  /** Only these addresses may change. The rest are taken as they are. */
+  focus?: ReadonlySet<string>;
+}
+
+export function diff(graph: Graph, observation: Observation, { preferred, focus }: DiffOptions = {}): Diff {
   const candidates = new Map<string, Found[]>();
   for (const { kind, found } of observation.all) {
     const address = addressOf(kind, found.key);
@@ -80,17 +89,18 @@ export function diff(graph: Graph, observation: Observation, preferred?: Readonl
     const { kind, address } = resource;
     const props = resource.props(ref);
     const found = keeperOf(kind, candidates.get(address) ?? [], props, preferred?.get(address));
-    const change = changeOf(resource, found, props);
+    const frozen = focus !== undefined && !focus.has(address);
+    const change = frozen ? undefined : changeOf(resource, found, props);
     kept.set(address, found);
     if (change?.action !== 'replace') lasting.set(resource, found);
-    return { resource, found, change };
+    return { resource, found, change, frozen };
   });
 
   const surplus: Surplus[] = [];
   const warnings: string[] = [];
   for (const item of observation.all) {
     const address = addressOf(item.kind, item.found.key);
-    if (kept.get(address) === item.found || item.found.status === 'deleting') continue;
+    if (kept.get(address) === item.found || item.found.status === 'deleting' || focus?.has(address) === false) continue;
     const duplicate = kept.has(address);
     if (item.kind.holdsData) {
       const why = duplicate ? 'is a second' : 'is not in the spec as';

@@ -1,7 +1,7 @@
 // Runs a diff as a concurrent graph, then watches until the cloud's own listings agree.
 import { asKeelsonError, KeelsonError } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
-import { type Declared, type Diff, deletionOf, diff } from './diff.ts';
+import { type Declared, type Diff, type DiffOptions, deletionOf, diff } from './diff.ts';
 import { type Graph, type Resource, refTo } from './graph.ts';
 import { type Observation, type Observed, observe } from './observation.ts';
 import { poll } from './patience.ts';
@@ -33,6 +33,16 @@ function describeChange({ action, kind, name, fields }: Change): string {
   return `${kind}/${name} (${action === 'update' ? fields.map(({ path }) => path).join(', ') : action})`;
 }
 
+function refuseMissingInputs({ declared }: Diff): void {
+  const absent = new Set(declared.filter(({ frozen, found }) => frozen && !found).map(({ resource }) => resource));
+  const needed = declared
+    .filter(({ change }) => change)
+    .flatMap(({ resource }) => resource.needs.filter((need) => absent.has(need)));
+  if (needed.length === 0) return;
+  const names = [...new Set(needed.map(({ address }) => address))].join(', ');
+  throw new KeelsonError('dependency', `The cluster lacks ${names}`, 'Run `keelson apply` first.');
+}
+
 export class Engine {
   readonly #runtime: Runtime;
   readonly #options: EngineOptions;
@@ -49,13 +59,15 @@ export class Engine {
     return observe(this.#options.kinds, this.#options.sweeping);
   }
 
-  /** Additions and changes first, then removals. Gives an observation in which all of it shows. */
-  async converge(graph: Graph, observation: Observation): Promise<Observation> {
-    const work = diff(graph, observation);
-    if (work.changes.length === 0 && !work.declared.some(({ found }) => found?.status)) return observation;
+  /** Additions and changes first, then removals; with `focus`, only at those addresses. Gives an observation in which it all shows. */
+  async converge(graph: Graph, observation: Observation, focus?: ReadonlySet<string>): Promise<Observation> {
+    const work = diff(graph, observation, { focus });
+    if (work.changes.length === 0 && !work.declared.some(({ found, frozen }) => !frozen && found?.status))
+      return observation;
+    refuseMissingInputs(work);
     const ids = await this.#build(work.declared);
     await this.remove(work.surplus);
-    return this.#settle(graph, work, ids);
+    return this.#settle(graph, work, { preferred: ids, focus });
   }
 
   /** Deletes in reverse order of use. What a failed deletion still holds is left alone. */
@@ -91,12 +103,17 @@ export class Engine {
     const usable = new Map<Resource, Promise<boolean>>();
     const ref = refTo((resource) => built.get(resource));
 
-    const run = async ({ resource, found, change }: Declared, announce: (usable: boolean) => void): Promise<void> => {
+    const run = async (
+      { resource, found, change, frozen }: Declared,
+      announce: (usable: boolean) => void,
+    ): Promise<void> => {
       const onUsable = (result: Found): void => {
         built.set(resource, result);
         announce(true);
       };
-      if ((await Promise.all(resource.needs.map((need) => usable.get(need)))).every(Boolean)) {
+      if (frozen) {
+        if (found) onUsable(found);
+      } else if ((await Promise.all(resource.needs.map((need) => usable.get(need)))).every(Boolean)) {
         await this.#report({ change, address: resource.address }, failures, async () => {
           onUsable(await this.#steps.converge({ resource, props: resource.props(ref), found, onUsable }));
         });
@@ -115,16 +132,17 @@ export class Engine {
    * A listing may lag behind a write, and a lost reply may have left a duplicate that no listing showed yet.
    * Waiting here is what keeps the next run quiet. Drift that appeared meanwhile was not confirmed, so it is left.
    */
-  async #settle(graph: Graph, done: Diff, ids: ReadonlyMap<string, string>): Promise<Observation> {
+  async #settle(graph: Graph, done: Diff, options: DiffOptions): Promise<Observation> {
     const written = new Set(done.declared.filter(({ change }) => change).map(({ resource }) => resource));
     const removed = new Set(done.surplus.map(identify));
     let open: string[] = [];
     const settled = await poll(this.#runtime, VISIBLE_WITHIN_MS, async () => {
       const observation = await this.observe();
-      const now = diff(graph, observation, ids);
+      const now = diff(graph, observation, options);
       open = now.declared
         .filter(
-          ({ resource, found, change }) => written.has(resource) && (change || found?.id !== ids.get(resource.address)),
+          ({ resource, found, change }) =>
+            written.has(resource) && (change || found?.id !== options.preferred?.get(resource.address)),
         )
         .map(({ resource, change }) => (change ? describeChange(change) : resource.address));
       if (open.length > 0) return undefined;

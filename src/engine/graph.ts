@@ -1,3 +1,4 @@
+import { same } from '../base/hash.ts';
 import type { Found, Kind } from './resource.ts';
 
 /** Gives another resource's id, or one of its outputs. In a plan it may give a placeholder. */
@@ -54,4 +55,15 @@ export class Graph {
   get resources(): Resource[] {
     return [...this.#resources.values()];
   }
+}
+
+/** The addresses that two graphs do not declare alike: all that going from one to the other needs to touch. */
+export function changedBetween(one: Graph, other: Graph): Set<string> {
+  const unknown = refTo(() => undefined);
+  const propsIn = ({ resources }: Graph): Map<string, unknown> =>
+    new Map(resources.map(({ address, props }) => [address, props(unknown)]));
+  const [before, after] = [propsIn(one), propsIn(other)];
+  return new Set(
+    [...before.keys(), ...after.keys()].filter((address) => !same(before.get(address), after.get(address))),
+  );
 }

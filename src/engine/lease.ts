@@ -88,6 +88,11 @@ export function lockedError(entries: Entries, now: number, ownRun?: string): Kee
   return undefined;
 }
 
+/** A killed run left older generations, which the next holder clears. */
+export function hasSpareLeases(entries: Entries, now: number): boolean {
+  return generationsIn(entries).length > 1 && !lockedError(entries, now);
+}
+
 export class Lease {
   readonly #context: LeaseContext;
   readonly #run: string;

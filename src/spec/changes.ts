@@ -10,7 +10,14 @@ export interface FixedFieldChange {
   to: unknown;
 }
 
-const FIXED = ['network.podCidrs', 'network.serviceCidrs', 'network.ipFamily', 'network.cni', 'api.access'];
+const FIXED = [
+  'network.podCidrs',
+  'network.serviceCidrs',
+  'network.ipFamily',
+  'network.cni',
+  'api.access',
+  'secrets.store',
+];
 
 const differs = ({ from, to }: FixedFieldChange): boolean => !same(from, to);
 

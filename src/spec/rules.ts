@@ -38,6 +38,11 @@ function* closedBastion(spec: ClusterSpec): Generator<Finding> {
   yield finding(['spec', 'bastion', 'persistent'], message, 'List the ranges in ssh.allowedCidrs.');
 }
 
+function* pathOfFile({ secrets }: ClusterSpec): Generator<Finding> {
+  if (secrets.path === undefined || secrets.store === 'file') return;
+  yield finding(['spec', 'secrets', 'path'], 'only a file store has a path', 'Add store: file, or remove the path.');
+}
+
 function* reservedKeys(path: Path, map: object, reserved: (key: string) => boolean, why: string): Generator<Finding> {
   for (const key of Object.keys(map).filter(reserved)) {
     yield { ...finding([...path, key], `${quoted(key)} is reserved`, why), atKey: true };
@@ -106,6 +111,7 @@ function clusterRules(spec: ClusterSpec): Rule[] {
     () => repeats(['spec', 'workers'], poolNames(), ['name']),
     () => nameInZone(spec),
     () => closedBastion(spec),
+    () => pathOfFile(spec),
     () => reservedKeys(['spec', 'tags'], spec.tags, isMark, 'It marks what a cluster owns. Choose another key.'),
     () =>
       reservedKeys(['spec', 'kubernetes', 'kubelet'], kubelet(), isOurKubeletSetting, 'Keelson sets it; remove it.'),

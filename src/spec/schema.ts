@@ -110,6 +110,14 @@ const bastionSchema = z.strictObject({
   persistent: z.boolean().default(false).describe('Keeps a bastion running between runs.'),
 });
 
+const secretsSchema = z.strictObject({
+  store: z.enum(['cloud', 'file']).default('cloud').describe("The cloud's secret store, or a file of mode 600. Fixed."),
+  path: field
+    .matching(/^[^\p{Cc}]+$/u, 'a file name', 'Write a path, such as ~/secrets/shop.json.')
+    .optional()
+    .describe('The file, from the working folder. Default: one under $XDG_STATE_HOME/keelson/secrets.'),
+});
+
 const kubernetesSchema = z.strictObject({
   version: field.kubernetesVersion.describe('A release from 1.31 on, with its patch, such as 1.34.3.'),
   kubelet: z.record(z.string(), z.unknown()).optional().describe("Overrides of the kubelet's configuration file."),
@@ -130,6 +138,7 @@ const specSchema = z.strictObject({
   workers: z.array(workerPoolSchema).default([]).describe('Pools of like machines that run your pods.'),
   ssh: sshSchema.prefault({}).describe('Who may sign in to machines.'),
   bastion: bastionSchema.prefault({}).describe('The machine through which private machines are reached.'),
+  secrets: secretsSchema.prefault({}).describe("Where the cluster's certificate authorities and keys are kept."),
   tags: z.record(z.string(), z.string()).default({}).describe('Put on every resource that takes tags.'),
   deletionProtection: z.boolean().default(false).describe('Makes destroy refuse until this is applied as false.'),
 });

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Session } from '../session.ts';
 import { addApply } from './apply.ts';
+import { addBastion } from './bastion.ts';
 import { addDestroy } from './destroy.ts';
 import { addGet } from './get.ts';
 import { addInit } from './init.ts';
@@ -8,6 +9,7 @@ import { addKubeconfig } from './kubeconfig.ts';
 import { addList } from './list.ts';
 import { addPlan } from './plan.ts';
 import { addSandbox } from './sandbox.ts';
+import { addSsh } from './ssh.ts';
 import { addStatus } from './status.ts';
 import { addValidate } from './validate.ts';
 
@@ -21,6 +23,8 @@ export const COMMANDS: readonly ((program: Command, session: Session) => void)[]
   addList,
   addGet,
   addKubeconfig,
+  addBastion,
+  addSsh,
   addDestroy,
   addSandbox,
 ];

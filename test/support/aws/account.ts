@@ -1,9 +1,10 @@
 import PQueue from 'p-queue';
 import type { Account, Call } from '../../contract/account.ts';
 import { type AwsClients, awsClients, environment } from './clients.ts';
+import type { Doc } from './document.ts';
 import { FaultGate } from './faults.ts';
 import { openMotoAccount } from './moto.ts';
-import type { AwsError, Handler } from './reply.ts';
+import { type AwsError, edited, type Handler } from './reply.ts';
 import { listen } from './server.ts';
 import { strictCloud } from './strict/cloud.ts';
 
@@ -18,6 +19,8 @@ export interface AwsAccount extends Account {
   readonly directEnv: Record<string, string>;
   /** Refuses every call that `when` picks, until the next `setFaults` or until the result is called. */
   refuseWith(when: (call: Call) => boolean, error: AwsError): () => void;
+  /** Changes what every later reply to this action says, for states that moto never reaches. */
+  rewrite(action: string, edit: (result: Doc) => void): void;
 }
 
 /** An empty AWS account. With `strict: false` it is plain moto, which ignores `pageSize`, `staleMs` and `slowMs`. */
@@ -33,7 +36,12 @@ export async function openAwsAccount({ strict = true }: { strict?: boolean } = {
       await cloud?.settle();
       return work();
     });
-  const perform: Handler = (request) => inTurn(() => (cloud?.handle ?? moto.send)(request));
+  const edits = new Map<string, (result: Doc) => void>();
+  const perform: Handler = async (request) => {
+    const reply = await inTurn(() => (cloud?.handle ?? moto.send)(request));
+    const edit = edits.get(request.action);
+    return edit ? edited(request, reply, edit) : reply;
+  };
 
   const labErrors: unknown[] = [];
   const note = (error: unknown): void => void labErrors.push(error);
@@ -52,6 +60,7 @@ export async function openAwsAccount({ strict = true }: { strict?: boolean } = {
       cloud?.expire();
     },
     refuseWith: (when, error) => gate.refuseWith(when, error),
+    rewrite: (action, edit) => void edits.set(action, edit),
     struck: () => gate.struck(),
     inventory: () => inTurn(moto.inventory),
     async close() {

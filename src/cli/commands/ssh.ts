@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { KeelsonError } from '../../base/errors.ts';
+import type { Session } from '../session.ts';
+import { targetOf } from '../target.ts';
+import { addBastionFlags, type BastionFlags, bastionOptions } from './bastion.ts';
+
+export function addSsh(program: Command, session: Session): void {
+  addBastionFlags(program.command('ssh'))
+    .description('run your ssh to a machine, through a bastion that is opened if needed')
+    .argument('<machine>', 'a node name, an instance id or a pool')
+    .argument('[command...]', 'after --: what to run there, in place of a shell')
+    .action(async (machine: string, command: string[], flags: BastionFlags) => {
+      const { hasSsh, runSsh } = await import('../ssh-client.ts');
+      if (!hasSsh()) throw new KeelsonError('usage', 'There is no ssh program on PATH', 'Install an OpenSSH client.');
+      const target = await targetOf(session, flags);
+      const { sshRoute } = await import('../../cluster/ssh-route.ts');
+      const route = await session.run((options) => sshRoute(target, machine, { ...options, ...bastionOptions(flags) }));
+      session.exitCode = await runSsh(route, command, session.signal);
+    });
+}

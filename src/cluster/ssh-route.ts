@@ -1,0 +1,82 @@
+// All that an SSH client needs to reach one machine: a bastion, pinned host keys and the cluster's own key.
+import { KeelsonError, required } from '../base/errors.ts';
+import { SSH_PORT } from '../clouds/traffic.ts';
+import type { Bastion, Machine } from '../kubernetes/machines.ts';
+import { hostKeyOwner, SSH_USER } from '../kubernetes/names.ts';
+import { dial, openSsh } from '../kubernetes/remote/ssh.ts';
+import { clientKeys, hostKeys } from '../kubernetes/ssh-keys.ts';
+import { MINUTES, waitFor } from '../kubernetes/wait.ts';
+import { checkBastionOptions, lookAt, openPersonalBastion, type Standing } from './bastion.ts';
+import { existingRecord } from './existing.ts';
+import { findMachine } from './find-machine.ts';
+import { personalBastion } from './layout.ts';
+import { resolveTarget, withSession } from './session.ts';
+import type { BastionOptions, Target } from './types.ts';
+
+export interface Hop {
+  address: string;
+  hostKeys: string[];
+}
+
+export interface SshRoute {
+  user: string;
+  /** A secret. */
+  privateKey: string;
+  bastion: Hop;
+  machine: Hop;
+}
+
+function runningBastion({ design, view }: Standing): Bastion | undefined {
+  const candidates = [personalBastion(design, view), view.bastions.find(({ name }) => name === 'persistent')];
+  return candidates.find((bastion) => bastion?.state === 'running');
+}
+
+function requireRunning(machine: Machine): string {
+  if (machine.state === 'running' && machine.privateIp) return machine.privateIp;
+  throw new KeelsonError(
+    'unreachable',
+    `${machine.nodeName} is ${machine.state}`,
+    '`keelson status` shows the machines that run.',
+  );
+}
+
+/** Opens a bastion if none runs, or if `allow` names ranges, and returns once its sshd answers. */
+export async function sshRoute(cluster: Target, machineName: string, options: BastionOptions = {}): Promise<SshRoute> {
+  const [target, valid] = [resolveTarget(cluster), checkBastionOptions(options)];
+  return withSession(target.cloud, options, async (session) => {
+    const { runtime } = session;
+    const { record } = await existingRecord(session, target.name);
+    const first = await lookAt(session, record, target);
+    const machine = findMachine(first.view, machineName, { orPool: true });
+    const address = requireRunning(machine);
+    if (!session.mayDial) {
+      throw new KeelsonError(
+        'refused',
+        "The cloud endpoint is on loopback, so its machines' addresses are fiction",
+        'No machine runs there; use a real cloud.',
+      );
+    }
+
+    const secrets = await first.design.secrets();
+    const reusable = valid.allow || valid.ttlMs ? undefined : runningBastion(first);
+    const bastion = reusable ?? (await openPersonalBastion(session, { target, record, first }, valid));
+    const door = required(bastion.publicIp ?? bastion.privateIp, "the bastion's address");
+    const trust = {
+      peer: 'the bastion',
+      hostKeys: hostKeys(secrets, hostKeyOwner('bastion', bastion.name)),
+      clientKeys: clientKeys(secrets),
+    };
+    const hint = `It admits ${bastion.allowedCidrs.join(', ')}. Pass --allow with this computer's address.`;
+    await waitFor(runtime, { what: 'SSH on the bastion', timeoutMs: 3 * MINUTES, hint }, async () => {
+      (await openSsh(await dial(door, SSH_PORT, runtime.signal), trust, runtime.signal)).close();
+    });
+
+    const owner = hostKeyOwner(machine.role, machine.role === 'worker' ? machine.pool : machine.name);
+    return {
+      user: SSH_USER,
+      privateKey: trust.clientKeys[0].privateKey,
+      bastion: { address: door, hostKeys: trust.hostKeys.map(({ publicKey }) => publicKey) },
+      machine: { address, hostKeys: hostKeys(secrets, owner).map(({ publicKey }) => publicKey) },
+    };
+  });
+}
