@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-/** `quick` needs no root; `lab` needs root and real services. */
+/** `quick` needs no root; `lab` needs root and real services; `long` is the same, and too slow for CI. */
 export default defineConfig({
   test: {
     globalSetup: ['test/support/build.ts'],
@@ -8,8 +8,9 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     projects: [
-      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/lab/**'] } },
+      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/{lab,long,data}/**'] } },
       { extends: true, test: { name: 'lab', include: ['test/lab/**/*.test.ts'], fileParallelism: false } },
+      { extends: true, test: { name: 'long', include: ['test/long/**/*.test.ts'], fileParallelism: false } },
     ],
   },
 });
