@@ -68,7 +68,8 @@ export function describeCrashes<A extends Account>(cloud: string, harness: Harne
       await destroy(spec, options);
       expect(await account.inventory(), where).toEqual(before);
 
-      if (mode === 'lost-reply' || !(EVERY_POINT || index === 0)) continue;
+      // Dying before a write leaves what dying after the one before it does.
+      if (mode !== 'after' || !(EVERY_POINT || index === 0)) continue;
       where = `create, then destroy: ${await strike(bench, nth, mode, (given) => apply(spec, given))}`;
       await destroy(spec, options);
       expect(await account.inventory(), where).toEqual(before);
