@@ -14,6 +14,7 @@ import type {
 } from '../kubernetes/machines.ts';
 import type { Secrets } from '../kubernetes/secrets.ts';
 import { bastionLayout, machineTemplate } from '../kubernetes/templates.ts';
+import { wantedSize } from '../spec/pools.ts';
 import { CONTROL_PLANE } from '../spec/schema.ts';
 import { runSshSources } from '../spec/ssh-sources.ts';
 import type { Body } from './record.ts';
@@ -88,9 +89,10 @@ export function layoutOf(design: Design, view: ClusterView): Layout {
   const personal = personalBastion(design, view);
   return {
     controlPlanes: controlPlaneSlots(design, view),
-    pools: spec.workers.map(({ name, count, zones, capacity }) => ({
+    pools: spec.workers.map(({ name, count, autoscale, zones, capacity }) => ({
       name,
-      size: count,
+      size: wantedSize({ count, autoscale }, view.poolSizes[name]),
+      autoscale,
       zones: zones ?? body.placement.zones,
       capacity,
       template: templateOf(design, name),

@@ -5,7 +5,7 @@ import type { FieldChange } from '../engine/resource.ts';
 import type { ClusterView } from '../kubernetes/machines.ts';
 import { rolloutFields } from '../kubernetes/templates.ts';
 import { fixedFieldChanges } from '../spec/changes.ts';
-import { poolsOf } from '../spec/pools.ts';
+import { poolsOf, wantedSize } from '../spec/pools.ts';
 import type { ClusterSpec } from '../spec/schema.ts';
 import { type Design, isLiving, templateOf } from './layout.ts';
 import type { Body, Head } from './record.ts';
@@ -65,9 +65,10 @@ export function refuseRollouts(design: Design, recorded: { head: Head; body: Bod
     if (machines.some(({ zone }) => from.includes(zone) && !to.includes(zone))) {
       replacing.push({ path: same(to, design.body.placement.zones) ? 'spec.zones' : `${path}.zones`, from, to });
     }
-    const shrinks = next.fields.count < fields.count && next.fields.count < machines.length;
+    const [had, gets] = [wantedSize(fields, machines.length), wantedSize(next.fields, machines.length)];
+    const shrinks = gets < had && gets < machines.length;
     if (shrinks && (holdsWorkloads || machines[0]?.role === 'control-plane')) {
-      draining.push({ path: `${path}.count`, from: fields.count, to: next.fields.count });
+      draining.push({ path: `${path}.count`, from: had, to: gets });
     }
   }
 

@@ -1,6 +1,7 @@
 import { isIpv6, overlaps, prefixLength } from '../base/cidr.ts';
 import { borrowsNetwork, networkCidr, type RangeField, rangesOf } from './defaults.ts';
 import { finding } from './findings.ts';
+import { sizeBounds } from './pools.ts';
 import type { Finding } from './problems.ts';
 import type { Rule } from './salvage.ts';
 import type { ClusterSpec } from './schema.ts';
@@ -36,7 +37,7 @@ function* sizes({ network }: ClusterSpec, field: RangeField): Generator<Finding>
 }
 
 function* roomForNodes(spec: ClusterSpec): Generator<Finding> {
-  const nodes = spec.workers.reduce((sum, pool) => sum + pool.count, spec.controlPlane.count);
+  const nodes = spec.workers.reduce((sum, pool) => sum + sizeBounds(pool).max, spec.controlPlane.count);
   for (const [index, range] of spec.network.podCidrs.entries()) {
     const perNode = PREFIXES.podCidrs[isIpv6(range) ? 'ipv6' : 'ipv4'][1];
     const room = 2 ** (perNode - prefixLength(range));

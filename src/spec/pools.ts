@@ -1,10 +1,23 @@
-import { CONTROL_PLANE, type ClusterSpec, type MachineFields } from './schema.ts';
+import { CONTROL_PLANE, type ClusterSpec, type MachineFields, type WorkerPool } from './schema.ts';
 
 export interface PoolFields {
   name: string;
   /** Its place in the spec, for messages. */
   path: string;
-  fields: MachineFields & { count: number; zones?: string[] };
+  fields: MachineFields & Sizing & { zones?: string[] };
+}
+
+type Sizing = Pick<WorkerPool, 'count' | 'autoscale'>;
+
+/** The fewest and the most machines that a pool may have. */
+export function sizeBounds({ count = 0, autoscale }: Sizing): { min: number; max: number } {
+  return autoscale ?? { min: count, max: count };
+}
+
+/** Its count or, for an autoscaled pool, the size that it has now, brought within its bounds. */
+export function wantedSize(pool: Sizing, current = 0): number {
+  const { min, max } = sizeBounds(pool);
+  return Math.min(Math.max(current, min), max);
 }
 
 /** The control plane, then the worker pools. */

@@ -52,10 +52,23 @@ function* reservedKeys(path: Path, map: object, reserved: (key: string) => boole
 const isMark = (key: string): boolean => /^(keelson-|kubernetes\.io\/cluster\/)/i.test(key);
 const isOurKubeletSetting = (key: string): boolean => ['apiVersion', 'kind', 'providerID'].includes(key);
 
-/** A kubelet that is told to give itself one of these labels does not start. */
-function isRestrictedLabel(key: string): boolean {
-  const allowed = /^(([^/]*\.)?(node|kubelet)\.kubernetes\.io\/|topology\.kubernetes\.io\/(zone|region)$)/;
-  return /^([^/]*\.)?(kubernetes|k8s)\.io\//.test(key) && !allowed.test(key);
+function* oneSize({ count, autoscale }: WorkerPool, path: Path): Generator<Finding> {
+  if (count === undefined && !autoscale) {
+    yield finding([...path, 'count'], 'this field is required', 'Add count, or autoscale with min and max.');
+  } else if (count !== undefined && autoscale) {
+    yield finding([...path, 'autoscale'], 'a pool has count or autoscale, not both', 'Remove one of the two.');
+  } else if (autoscale && autoscale.max < autoscale.min) {
+    const message = `max ${autoscale.max} is below min ${autoscale.min}`;
+    yield finding([...path, 'autoscale', 'max'], message, 'Raise max, or lower min.');
+  }
+}
+
+function* cloudAutoscales(spec: ClusterSpec, pool: WorkerPool, path: Path): Generator<Finding> {
+  if (!pool.autoscale) return;
+  for (const { title, autoscaleRules } of cloudsIn(spec.cloud).map((name) => CLOUDS[name])) {
+    if (autoscaleRules) yield* autoscaleRules(spec, pool, path);
+    else yield finding([...path, 'autoscale'], `Keelson cannot autoscale pools on ${title}`, 'Use count instead.');
+  }
 }
 
 function* notControlPlane(pool: WorkerPool, path: Path): Generator<Finding> {
@@ -88,13 +101,13 @@ function machineRules(spec: ClusterSpec, machine: MachineFields, path: Path): Ru
 }
 
 function poolRules(spec: ClusterSpec, pool: WorkerPool, path: Path): Rule[] {
-  const labelAdvice = 'A node may not give itself this label. Use your own prefix, or node.kubernetes.io/.';
   const taints = (): string[] => pool.taints.map(({ key, effect }) => `${key}:${effect}`);
   return [
     () => notControlPlane(pool, path),
     () => repeats([...path, 'zones'], pool.zones),
     () => insideZones(spec, pool, path),
-    () => reservedKeys([...path, 'labels'], pool.labels, isRestrictedLabel, labelAdvice),
+    () => oneSize(pool, path),
+    () => cloudAutoscales(spec, pool, path),
     () => repeats([...path, 'taints'], taints()),
     ...machineRules(spec, pool, path),
   ];

@@ -49,7 +49,14 @@ const taintSchema = z.strictObject({
 
 const workerPoolSchema = z.strictObject({
   name: field.name(30).describe('A DNS label of up to 30 characters that starts with a letter.'),
-  count: z.int().min(0).describe('The number of machines.'),
+  count: z.int().min(0).optional().describe('The number of machines. Give this or autoscale.'),
+  autoscale: z
+    .strictObject({
+      min: z.int().min(0).describe('The fewest machines, and the size of a new pool; it may be 0.'),
+      max: z.int().min(1).describe('The most machines.'),
+    })
+    .optional()
+    .describe('In place of count: the cluster autoscaler sizes the pool, and apply leaves its size alone.'),
   ...machineSchema.shape,
   zones: zones.describe("Some of the cluster's zones. Default: all of them."),
   labels: z.record(field.labelKey, field.labelValue).default({}).describe("Labels on the pool's nodes."),

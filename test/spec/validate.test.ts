@@ -31,7 +31,7 @@ const RICH = {
       image: 'ami-0123456789abcdef0',
       stateDisk: { sizeGb: 10, type: 'gp3', kmsKey: 'alias/aws/ebs' },
       identity: { policies: [POLICY] },
-      labels: { 'example.com/a_b': '', 'node.kubernetes.io/role': 'x' },
+      labels: { 'example.com/a_b': '', 'node.kubernetes.io/role': 'x', 'node-role.kubernetes.io/web': '' },
       taints: [{ key: 'a', effect: 'NoExecute' }],
       scripts: { preJoin: 'echo "$(id)"\n' },
     }),
@@ -104,6 +104,7 @@ describe('defaults', () => {
 });
 
 const network = (fields: object) => ({ network: fields });
+const autoscaled = (fields: object) => workers({ count: undefined, autoscale: { min: 0, max: 2 }, ...fields });
 const workers = (fields: object) => ({ workers: [pool(fields)] });
 const noIam = (identity?: object) => ({ ...onAws({ manageIam: false }), ...controlPlane({ identity }) });
 
@@ -171,7 +172,16 @@ test.each<[object, string, string]>([
   [workers({ labels: { a: '$(reboot)' } }), 'workers[0].labels.a', 'not a valid Kubernetes value'],
   [workers({ labels: { a: 'b\n' } }), 'workers[0].labels.a', 'not a valid Kubernetes value'],
   [workers({ labels: { 'a,b': 'c' } }), 'workers[0].labels["a,b"]', 'not a valid Kubernetes key'],
-  [workers({ labels: { 'k8s.io/role': 'c' } }), 'workers[0].labels["k8s.io/role"]', 'may not give itself'],
+  [workers({ count: undefined }), 'workers[0].count', 'or autoscale'],
+  [workers({ autoscale: { min: 0, max: 1 } }), 'workers[0].autoscale', 'not both'],
+  [autoscaled({ autoscale: { min: 3, max: 2 } }), 'workers[0].autoscale.max', 'below min 3'],
+  [autoscaled({ autoscale: { min: 0, max: 5000 } }), 'network.podCidrs[0]', 'of the 5003 nodes'],
+  [autoscaled({ labels: { [`${'a'.repeat(40)}/${'b'.repeat(42)}`]: '' } }), 'workers[0].autoscale', 'up to 82'],
+  [
+    autoscaled({ labels: Object.fromEntries(Array.from({ length: 43 }, (_, n) => [`l${n}`, ''])) }),
+    'workers[0].autoscale',
+    '42 at most',
+  ],
   [workers({ taints: [{ key: 'a', effect: 'NoShedule' }] }), 'workers[0].taints[0].effect', '"NoSchedule"?'],
   [workers({ taints: Array(2).fill({ key: 'a', effect: 'NoExecute' }) }), 'workers[0].taints[1]', 'duplicate'],
   [{ bastion: { persistent: true } }, 'bastion.persistent', 'ssh.allowedCidrs'],

@@ -4,7 +4,7 @@ import { type Check, matches, matching } from '../fields.ts';
 import { each, finding, repeats } from '../findings.ts';
 import { chooseFrom } from '../nearest.ts';
 import { type Finding, type Path, quoted } from '../problems.ts';
-import type { ClusterSpec, MachineFields } from '../schema.ts';
+import type { ClusterSpec, MachineFields, WorkerPool } from '../schema.ts';
 import type { CloudDefinition } from './definition.ts';
 
 const IAM = 'arn:aws[a-z-]*:iam::';
@@ -150,6 +150,23 @@ function* tagValues({ tags }: ClusterSpec): Generator<Finding> {
   for (const key of Object.keys(tags)) yield* each(['spec', 'tags', key], tags[key], tagValue);
 }
 
+/** What is left of a group's 50 tags, and of a key's 128 characters, beside Keelson's and the autoscaler's own. */
+const GROUP_TAG_ROOM = { tags: 42, keyLength: 82 };
+
+/** The autoscaler reads an empty group's labels and taints from its tags. */
+function* roomInGroupTags({ tags }: ClusterSpec, pool: WorkerPool, path: Path): Generator<Finding> {
+  const keys = [...Object.keys(pool.labels), ...pool.taints.map(({ key }) => key)];
+  const needed = Object.keys(tags).length + keys.length;
+  const long = keys.find((key) => key.length > GROUP_TAG_ROOM.keyLength);
+  if (long) {
+    const message = `${quoted(long)} is too long for the group's tag that tells the autoscaler of it`;
+    yield finding([...path, 'autoscale'], message, `Use a key of up to ${GROUP_TAG_ROOM.keyLength} characters.`);
+  } else if (needed > GROUP_TAG_ROOM.tags) {
+    const message = `spec.tags and this pool's labels and taints need ${needed} tags on its group`;
+    yield finding([...path, 'autoscale'], message, `Keep ${GROUP_TAG_ROOM.tags} at most.`);
+  }
+}
+
 function* withoutIam(machine: MachineFields, path: Path): Generator<Finding> {
   const { existing, policies } = machine.identity ?? {};
   const advice = 'Name an instance profile in identity.existing, or let Keelson manage IAM.';
@@ -196,6 +213,8 @@ export const aws: CloudDefinition<typeof awsSchema> = {
     () => tagValues(spec),
     ...ID_LISTS.map((list) => () => repeats([...BLOCK, 'existing', list], block.existing?.[list])),
   ],
+
+  autoscaleRules: roomInGroupTags,
 
   machineRules: (block, machine, path) => [
     () => each([...path, 'machineType'], machine.machineType, instanceType),

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
-import type { Path } from '../problems.ts';
+import type { Finding, Path } from '../problems.ts';
 import type { Rule } from '../salvage.ts';
-import type { ClusterSpec, MachineFields } from '../schema.ts';
+import type { ClusterSpec, MachineFields, WorkerPool } from '../schema.ts';
 
 export interface Place {
   region: string;
@@ -32,4 +32,6 @@ export interface CloudDefinition<Block extends z.ZodType = z.ZodType> {
   rules(block: z.output<Block>, spec: ClusterSpec): Rule[];
   /** The same for the control plane or one worker pool. */
   machineRules(block: z.output<Block>, machine: MachineFields & { zones?: string[] }, path: Path): Rule[];
+  /** The same for a pool with `autoscale`. A cloud that leaves this out refuses the field. */
+  autoscaleRules?(spec: ClusterSpec, pool: WorkerPool, path: Path): Iterable<Finding>;
 }

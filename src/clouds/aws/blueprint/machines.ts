@@ -2,6 +2,7 @@
 import { required } from '../../../base/errors.ts';
 import type { Ref, Resource } from '../../../engine/graph.ts';
 import type { MachineTemplate } from '../../../kubernetes/machines.ts';
+import { autoscalerTags } from '../autoscaler.ts';
 import { isRoleArn, nameInArn } from '../iam.ts';
 import { BASTION_PREFIX } from '../kinds/instance.ts';
 import { POOL_PREFIX } from '../kinds/scaling-group.ts';
@@ -40,8 +41,8 @@ export class Machines {
   }
 
   addPools(privateBalancer: Resource): void {
-    const { graph, kinds, layout } = this.#draft;
-    for (const { name, size, zones, capacity, template } of layout.pools) {
+    const { graph, kinds, layout, scope, spec } = this.#draft;
+    for (const { name, size, autoscale, zones, capacity, template } of layout.pools) {
       const subnets = this.#subnets(zones);
       const launch = this.#launch(template, subnets);
       const source = graph.add(kinds.launchTemplate, POOL_PREFIX + name, (ref) => ({
@@ -56,6 +57,11 @@ export class Machines {
           templateId: ref(source),
           subnetIds: subnets.map(({ id }) => id(ref)),
           size,
+          autoscale,
+          autoscalerTags: autoscalerTags(
+            scope.cluster,
+            spec.workers.find((pool) => pool.name === name),
+          ),
           borrowedGroupIds: this.#borrowedGroupIds,
         }),
         [...subnets.flatMap(({ wayOut }) => wayOut), this.#security.rules('worker')],

@@ -18,9 +18,10 @@ import {
   setDifferences,
 } from '../../../engine/resource.ts';
 import type { Tags } from '../../../engine/store.ts';
+import { AUTOSCALER_TAGS } from '../autoscaler.ts';
 import { groupsOf, retagMachines, stateOf } from '../launch.ts';
 import { instancesIn } from '../listings.ts';
-import { type Claimed, type Scope, tagList } from '../scope.ts';
+import { type Claimed, type Scope, tagList, tagsOf } from '../scope.ts';
 
 export const POOL_PREFIX = 'pool-';
 
@@ -28,6 +29,9 @@ interface Props {
   templateId: string;
   subnetIds: string[];
   size: number;
+  autoscale?: { min: number; max: number };
+  /** For the group alone: its machines do not get them. */
+  autoscalerTags: Tags;
   /** Security groups that running members must have too, since the list may grow. */
   borrowedGroupIds: string[];
 }
@@ -76,12 +80,12 @@ function foundOf(key: string, state: GroupState): Found<GroupState> {
   };
 }
 
-const settingsOf = ({
-  MinSize,
-  MaxSize,
-  DesiredCapacity,
-  LaunchTemplate,
-}: AutoScalingGroup): Record<string, unknown> => ({
+type Settings = Pick<
+  AutoScalingGroup,
+  'MinSize' | 'MaxSize' | 'DesiredCapacity' | 'LaunchTemplate' | 'VPCZoneIdentifier'
+>;
+
+const settingsOf = ({ MinSize, MaxSize, DesiredCapacity, LaunchTemplate }: Settings): Record<string, unknown> => ({
   size: DesiredCapacity,
   minSize: MinSize,
   maxSize: MaxSize,
@@ -89,8 +93,9 @@ const settingsOf = ({
   templateVersion: LaunchTemplate?.Version,
 });
 
-function settingDifferences(group: AutoScalingGroup, { size, templateId, subnetIds }: Props): Difference[] {
-  const wanted = { size, minSize: size, maxSize: size, template: templateId, templateVersion: '$Default' };
+function settingDifferences(group: AutoScalingGroup, props: Props): Difference[] {
+  const { size, subnetIds } = props;
+  const wanted = settingsOf(settingsFor(props));
   return [
     ...differences(settingsOf(group), wanted).map((field) => ({
       ...field,
@@ -100,16 +105,10 @@ function settingDifferences(group: AutoScalingGroup, { size, templateId, subnetI
   ];
 }
 
-const settingsFor = ({
-  size,
-  templateId,
-  subnetIds,
-}: Props): Pick<
-  AutoScalingGroup,
-  'MinSize' | 'MaxSize' | 'DesiredCapacity' | 'LaunchTemplate' | 'VPCZoneIdentifier'
-> => ({
-  MinSize: size,
-  MaxSize: size,
+/** A rollout may take the size past the autoscaler's bounds for a while. */
+const settingsFor = ({ size, autoscale, templateId, subnetIds }: Props): Settings => ({
+  MinSize: Math.min(size, autoscale?.min ?? size),
+  MaxSize: Math.max(size, autoscale?.max ?? size),
   DesiredCapacity: size,
   LaunchTemplate: { LaunchTemplateId: templateId, Version: '$Default' },
   VPCZoneIdentifier: subnetIds.join(','),
@@ -140,7 +139,19 @@ export function scalingGroupKind(scope: Scope): Kind<Props, GroupState> {
   const { autoscaling, ec2, clock, runtime } = scope.aws;
   const tags = (key: string): Tags => scope.tags(key, { [scope.kubernetesTag]: 'owned' });
   const groupTags = (ResourceId: string, values: Tags): Tag[] =>
-    tagList(values).map((tag) => ({ ...tag, ResourceId, ResourceType: 'auto-scaling-group', PropagateAtLaunch: true }));
+    tagList(values).map((tag) => ({
+      ...tag,
+      ResourceId,
+      ResourceType: 'auto-scaling-group',
+      PropagateAtLaunch: !isAutoscalers(tag.Key),
+    }));
+  const isAutoscalers = (tagKey = ''): boolean => tagKey.startsWith(AUTOSCALER_TAGS);
+  const ownTags = (key: string, props: Props): Tags => ({ ...tags(key), ...props.autoscalerTags });
+  /** Labels and taints that the pool no longer has, or all of them once it is not autoscaled. */
+  const staleTags = ({ key, state }: Found<GroupState>, props: Props): [string, string][] =>
+    Object.entries(tagsOf(state.group)).filter(
+      ([name]) => isAutoscalers(name) && !Object.hasOwn(ownTags(key, props), name),
+    );
 
   function memberDifferences({ key, state }: Found<GroupState>, props: Props): Difference[] {
     const all = living(state).flatMap((member) => [
@@ -184,21 +195,28 @@ export function scalingGroupKind(scope: Scope): Kind<Props, GroupState> {
         }),
       );
     },
-    summary: ({ size }) => ({ size }),
+    summary: ({ size, autoscale }) => ({ size, ...(autoscale && { minSize: autoscale.min, maxSize: autoscale.max }) }),
     diff: (found, props) => [
       ...settingDifferences(found.state.group, props),
       ...differences({ rebalancing: rebalances(found.state.group) }, { rebalancing: false }),
-      ...scope.tagDifferences(found.state.group, tags(found.key)),
+      ...scope.tagDifferences(found.state.group, ownTags(found.key, props)),
+      ...staleTags(found, props).map(([name, from]) => ({ path: `tags.${name}`, from, to: null })),
       ...memberDifferences(found, props),
     ],
     async create(props, { key }) {
       const AutoScalingGroupName = scope.name(key);
-      const input = { AutoScalingGroupName, ...settingsFor(props), Tags: groupTags(AutoScalingGroupName, tags(key)) };
+      const input = {
+        AutoScalingGroupName,
+        ...settingsFor(props),
+        Tags: groupTags(AutoScalingGroupName, ownTags(key, props)),
+      };
       await autoscaling.call('CreateAutoScalingGroup', input);
       return foundOf(key, { group: input as AutoScalingGroup, members: [] });
     },
-    async update({ id: AutoScalingGroupName, key, state }, props) {
-      const { set, removed } = scope.tagChanges(state.group, tags(key));
+    async update(found, props) {
+      const { id: AutoScalingGroupName, key, state } = found;
+      const { set, removed: retired } = scope.tagChanges(state.group, ownTags(key, props));
+      const removed = [...new Set([...retired, ...staleTags(found, props).map(([name]) => name)])];
       const Tags = removed.map((Key) => ({
         Key,
         ResourceId: AutoScalingGroupName,
@@ -216,8 +234,14 @@ export function scalingGroupKind(scope: Scope): Kind<Props, GroupState> {
           Groups: [...groupsOf(member), ...lacking(member, props)],
         });
       }
-      if (settingDifferences(state.group, props).length > 0)
-        await autoscaling.call('UpdateAutoScalingGroup', { AutoScalingGroupName, ...settingsFor(props) });
+      if (settingDifferences(state.group, props).length === 0) return;
+      // Sending a size that we only read would undo what the autoscaler has done since.
+      const DesiredCapacity = props.autoscale && props.size === state.group.DesiredCapacity ? undefined : props.size;
+      await autoscaling.call('UpdateAutoScalingGroup', {
+        AutoScalingGroupName,
+        ...settingsFor(props),
+        DesiredCapacity,
+      });
     },
     async delete({ id }) {
       await autoscaling.call('DeleteAutoScalingGroup', { AutoScalingGroupName: id, ForceDelete: true });
