@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import * as z from 'zod';
 import type { KubernetesReader } from '../run.ts';
 import { unreachable } from '../wait.ts';
-import { jsonOf, send } from './https.ts';
+import { jsonOf, type Server, send, stream } from './https.ts';
 
 export const ETCD_PORT = 2379;
 
@@ -42,10 +42,22 @@ export class Etcd {
     await this.#call('member/remove', { ID: member.id });
   }
 
-  async #call(action: string, body: object): Promise<unknown> {
+  /** The gateway's stream of messages, from the member that is dialled. It needs no quorum. */
+  async *snapshot(): AsyncGenerator<Buffer> {
+    const call = { method: 'POST', path: '/v3/maintenance/snapshot', body: {} } as const;
+    yield* stream(this.#reader.runtime, await this.#server(), call, (status) => {
+      if (status !== 200) throw unreachable(`etcd refused a snapshot with ${status}`);
+    });
+  }
+
+  async #server(): Promise<Server> {
     const authorities = (await this.#reader.secrets()).authorities.etcd;
     const client = { name: 'keelson', organisations: [] };
-    const server = { peer: 'etcd', name: 'localhost', authorities, client, dial: this.#dial };
+    return { peer: 'etcd', name: 'localhost', authorities, client, dial: this.#dial };
+  }
+
+  async #call(action: string, body: object): Promise<unknown> {
+    const server = await this.#server();
     const reply = await send(this.#reader.runtime, server, { method: 'POST', path: `/v3/cluster/${action}`, body });
     if (reply.status !== 200) throw unreachable(`etcd refused ${action}: ${reply.text.slice(0, 200)}`);
     return jsonOf(reply);

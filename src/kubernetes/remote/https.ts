@@ -1,5 +1,5 @@
 // HTTPS with a client certificate, over any stream: a socket or an SSH tunnel.
-import { request } from 'node:http';
+import { type IncomingMessage, request } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { connect } from 'node:tls';
 import type { Runtime } from '../../base/runtime.ts';
@@ -35,31 +35,73 @@ const CALL_MS = 20 * SECONDS;
 /** Each call gets a certificate of its own, which never leaves this process's memory. */
 const CERTIFICATE_MS = 60 * MINUTES;
 
+/** The reply's body as it arrives, however long it is. `onStatus` comes first, and may throw. */
+export async function* stream(
+  runtime: Runtime,
+  server: Server,
+  call: Call,
+  onStatus: (status: number) => void,
+): AsyncGenerator<Buffer> {
+  const { socket, start } = await prepare(runtime, server, call);
+  const bound = { signal: runtime.signal, timeoutMs: CALL_MS, peer: server.peer };
+  try {
+    const response = await bounded<IncomingMessage>(bound, start);
+    onStatus(response.statusCode ?? 0);
+    const chunks: AsyncIterator<Buffer> = response[Symbol.asyncIterator]();
+    for (;;) {
+      const next = await bounded<IteratorResult<Buffer>>(bound, (resolve, reject) => {
+        chunks.next().then(resolve, reject);
+        return () => response.destroy();
+      });
+      if (next.done) return;
+      yield next.value;
+    }
+  } finally {
+    socket.destroy();
+  }
+}
+
 export async function send(runtime: Runtime, server: Server, call: Call): Promise<Reply> {
+  const { socket, start } = await prepare(runtime, server, call);
+  try {
+    return await bounded({ signal: runtime.signal, timeoutMs: CALL_MS, peer: server.peer }, (resolve, reject) =>
+      start((response) => {
+        const chunks: Buffer[] = [];
+        response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
+        response.on('end', () => resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() }));
+      }, reject),
+    );
+  } finally {
+    socket.destroy();
+  }
+}
+
+interface Exchange {
+  socket: Duplex;
+  /** Sends the request, and gives what cancels it. */
+  start(onResponse: (response: IncomingMessage) => void, onError: (error: unknown) => void): () => void;
+}
+
+async function prepare(runtime: Runtime, server: Server, call: Call): Promise<Exchange> {
   const now = new Date(runtime.clock.now());
   const { certificate: cert, key } = await issueClient(server.authorities[0], server.client, now, CERTIFICATE_MS);
   const ca = server.authorities.map(({ certificate }) => certificate);
   const socket = await server.dial();
-  try {
-    return await bounded({ signal: runtime.signal, timeoutMs: CALL_MS, peer: server.peer }, (resolve, reject) => {
-      const createConnection = (): Duplex =>
-        connect({ socket, servername: server.name, ca, cert, key, rejectUnauthorized: true });
-      const headers = {
-        host: server.name,
-        'content-type': call.contentType ?? 'application/json',
-        'user-agent': 'keelson',
-      };
-      const outgoing = request({ method: call.method, path: call.path, headers, createConnection }, (response) => {
-        const chunks: Buffer[] = [];
-        response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
-        response.on('end', () => resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() }));
-      });
-      outgoing.on('error', reject).end(call.body === undefined ? undefined : JSON.stringify(call.body));
+  const createConnection = (): Duplex =>
+    connect({ socket, servername: server.name, ca, cert, key, rejectUnauthorized: true });
+  const headers = {
+    host: server.name,
+    'content-type': call.contentType ?? 'application/json',
+    'user-agent': 'keelson',
+  };
+  return {
+    socket,
+    start(onResponse, onError) {
+      const outgoing = request({ method: call.method, path: call.path, headers, createConnection }, onResponse);
+      outgoing.on('error', onError).end(call.body === undefined ? undefined : JSON.stringify(call.body));
       return () => outgoing.destroy();
-    });
-  } finally {
-    socket.destroy();
-  }
+    },
+  };
 }
 
 /** Undefined if the text is not JSON. */

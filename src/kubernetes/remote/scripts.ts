@@ -22,7 +22,7 @@ export const KUBELET_LOG_TAIL = 'journalctl -q --no-pager -o cat -n 10 -u kubele
 const pointAt = (...hosts: string[]): string => `${AGENT} point ${hosts.map(quote).join(' ')}`;
 
 /** printf is built into the shell, so the text is in no process's arguments. */
-const write = (path: string, text: string): string => `printf %s ${quote(text)} >${path}`;
+export const write = (path: string, text: string): string => `printf %s ${quote(text)} >${path}`;
 
 export const setApiAddress = (host: string): string => `mkdir -p ${CONFIG_DIR}\n${write(API_ADDRESS_FILE, host)}`;
 
@@ -56,18 +56,22 @@ export interface KubeadmJob {
   /** Where the API is until this machine serves it. */
   peers: string[];
   secrets: Secrets;
+  /** For `init`: a restored data folder of etcd, to start from. */
+  etcdData?: string;
 }
 
 /** Starts kubeadm detached, so that it outlives the connection. Keys wait in memory, under /run. */
-export function startKubeadm({ verb, config, address, peers, secrets }: KubeadmJob): string {
+export function startKubeadm({ verb, config, address, peers, secrets, etcdData }: KubeadmJob): string {
+  const seed = etcdData ? `mkdir -p /var/lib/etcd\nmv ${etcdData}/member /var/lib/etcd\n` : '';
+  const restoring = etcdData ? ' --ignore-preflight-errors DirAvailable--var-lib-etcd --skip-phases addon' : '';
   const job = `set -euo pipefail
 cd "$(dirname "$0")"
 trap 'rm -rf "$PWD"' EXIT
 ${AGENT} clean
-mkdir -p ${PKI_DIR}
+${seed}mkdir -p ${PKI_DIR}
 cp -r pki/. ${PKI_DIR}
 ${pointAt(...peers, address)}
-kubeadm ${verb} --config config --node-name "$(<${CONFIG_DIR}/node-name)"${verb === 'init' ? ' --skip-token-print' : ''}
+kubeadm ${verb} --config config --node-name "$(<${CONFIG_DIR}/node-name)"${verb === 'init' ? ` --skip-token-print${restoring}` : ''}
 ${pointAt(address)}
 sync -f ${STATE_DIR}
 touch ${STATE_DIR}/join

@@ -1,10 +1,11 @@
 // One SSH connection, with its host key pinned.
 import { connect } from 'node:net';
-import type { Duplex } from 'node:stream';
+import { type Duplex, Readable } from 'node:stream';
 import ssh2 from 'ssh2';
 import { SSH_USER } from '../names.ts';
+import { quote } from '../shell.ts';
 import type { SshKey } from '../ssh-keys.ts';
-import { SECONDS } from '../wait.ts';
+import { MINUTES, SECONDS } from '../wait.ts';
 import { bounded } from './bounded.ts';
 
 export interface SshTarget {
@@ -24,6 +25,8 @@ export interface SshConnection {
   readonly open: boolean;
   /** The script goes through standard input, so no process list or sudo log shows it. */
   runAsRoot(script: string): Promise<CommandResult>;
+  /** Streams `input` to a script, which process lists show. */
+  feedAsRoot(script: string, input: AsyncIterable<Uint8Array>): Promise<CommandResult>;
   forward(host: string, port: number): Promise<Duplex>;
   close(): void;
 }
@@ -31,6 +34,8 @@ export interface SshConnection {
 const DIAL_MS = 5 * SECONDS;
 const HANDSHAKE_MS = 20 * SECONDS;
 const COMMAND_MS = 120 * SECONDS;
+/** Keepalives notice a dead peer long before this. */
+const TRANSFER_MS = 120 * MINUTES;
 
 export function dial(host: string, port: number, signal: AbortSignal): Promise<Duplex> {
   return bounded({ signal, timeoutMs: DIAL_MS, peer: `${host}:${port}` }, (resolve, reject) => {
@@ -101,6 +106,15 @@ export async function openSsh(sock: Duplex, target: SshTarget, signal: AbortSign
           collect(channel, resolve, reject);
           // The braces make bash read all of it before it runs any, so a script that is cut short does nothing.
           channel.end(`{\nset -euo pipefail\n${script}\n} </dev/null\n`);
+        });
+        return close;
+      }),
+    feedAsRoot: (script, input) =>
+      bounded({ signal, timeoutMs: TRANSFER_MS, peer }, (resolve, reject) => {
+        client.exec(`sudo -n bash -euo pipefail -c ${quote(script)}`, (error, channel) => {
+          if (error) return reject(error);
+          collect(channel, resolve, reject);
+          Readable.from(input).on('error', reject).pipe(channel);
         });
         return close;
       }),

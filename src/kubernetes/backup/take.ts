@@ -1,0 +1,77 @@
+// Takes a backup from a running cluster.
+import type { Duplex } from 'node:stream';
+import { KeelsonError, required } from '../../base/errors.ts';
+import type { ClusterIdentity } from '../../base/identity.ts';
+import type { Machine } from '../machines.ts';
+import { Etcd, ETCD_PORT } from '../remote/etcd.ts';
+import { membersOf, type Session } from '../session.ts';
+import { MINUTES, notYetIfUnreachable, waitFor } from '../wait.ts';
+import { decodeSnapshot } from './snapshot.ts';
+import { writeBackup } from './write.ts';
+
+export interface BackupResult {
+  file: string;
+  bytes: number;
+  encrypted: boolean;
+  createdAt: string;
+}
+
+/** Such as `shop-20300101T120000Z.backup`. */
+export const backupName = ({ name }: Pick<ClusterIdentity, 'name'>, now: number): string =>
+  `${name}-${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}.backup`;
+
+function etcdOn(session: Session, member: Machine): Etcd {
+  const dial = async (): Promise<Duplex> => (await session.access.to(member)).forward('127.0.0.1', ETCD_PORT);
+  return new Etcd(session.run, dial);
+}
+
+/** The version that wrote the data, which during an upgrade is not the spec's. */
+export async function installedVersion(session: Session, machine: Machine): Promise<string> {
+  const output = await session.shell(machine, 'kubeadm version -o short');
+  return required(/^v(\d+\.\d+\.\d+)/m.exec(output)?.[1], `the version of kubeadm on ${machine.name}`);
+}
+
+/** A member that has every acknowledged write. Failing that any that answers: without a quorum, its data is all there is. */
+async function chooseSource(session: Session, members: Machine[]): Promise<{ member: Machine; current: boolean }> {
+  let fallback: Machine | undefined;
+  let failure: unknown;
+  for (const member of members) {
+    try {
+      await session.access.to(member);
+      fallback ??= member;
+      await etcdOn(session, member).members();
+      return { member, current: true };
+    } catch (error) {
+      notYetIfUnreachable(error);
+      failure = error;
+    }
+  }
+  if (!fallback) throw failure;
+  return { member: fallback, current: false };
+}
+
+export async function takeBackup(session: Session, file: string, passphrase?: string): Promise<BackupResult> {
+  const { run } = session;
+  const { cluster } = run.facts();
+  const members = membersOf(run.facts());
+  if (members.length === 0) {
+    const hint = 'If it never had one, run `keelson apply`; if they are lost, `keelson restore`.';
+    throw new KeelsonError('refused', `${cluster.name} has no control plane member to back up`, hint);
+  }
+  const secrets = await run.secrets();
+  const wait = { what: "etcd's snapshot", timeoutMs: 5 * MINUTES, hint: 'Check `keelson status`, then try again.' };
+  return waitFor(run.runtime, wait, async (): Promise<BackupResult> => {
+    const { member, current } = await chooseSource(session, members);
+    // The next attempt starts with another member.
+    members.push(...members.splice(0, 1));
+    const createdAt = new Date(run.runtime.clock.now()).toISOString();
+    const manifest = { cluster, createdAt, secrets, kubernetesVersion: await installedVersion(session, member) };
+    const snapshot = decodeSnapshot(etcdOn(session, member).snapshot());
+    const bytes = await writeBackup(file, { manifest, snapshot, passphrase });
+    if (!current) {
+      const message = `etcd has no quorum, so the backup holds what ${member.name} knew, which may lack the last writes`;
+      run.runtime.emit({ type: 'warning', message });
+    }
+    return { file, bytes, encrypted: passphrase !== undefined, createdAt };
+  });
+}
