@@ -12,6 +12,14 @@ export interface Clock {
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
+/** Lets a host with many runs share request rates and workers between them. */
+export interface Pacer {
+  /** Around each attempt at a cloud call. */
+  call<T>(write: boolean, perform: () => Promise<T>): Promise<T>;
+  /** Around each wait for the cloud or a machine. */
+  wait(sleeping: Promise<void>): Promise<void>;
+}
+
 /** Everything a run takes from its host. */
 export interface Runtime {
   signal: AbortSignal;
@@ -20,6 +28,7 @@ export interface Runtime {
   /** In [0, 1). For ids and jitter; keys come from the system's own source. */
   random(): number;
   env: Environment;
+  pacer?: Pacer;
 }
 
 export const systemClock: Clock = {
@@ -38,7 +47,8 @@ export function throwIfStopped(signal: AbortSignal): void {
 }
 
 export async function sleep(runtime: Runtime, ms: number): Promise<void> {
-  await runtime.clock.sleep(ms, runtime.signal).catch((error: unknown) => {
+  const sleeping = runtime.clock.sleep(ms, runtime.signal);
+  await (runtime.pacer?.wait(sleeping) ?? sleeping).catch((error: unknown) => {
     throwIfStopped(runtime.signal);
     throw error;
   });

@@ -36,6 +36,7 @@ export async function apply(cluster: ClusterInput, options: ApplyOptions = {}): 
       await consent.obtain(current.plan);
       const builder = new Builder(session, record, current, { epoch: lease.epoch, via: options.via });
       await buildInfrastructure(session, record, current, builder);
+      if (current.dials) await session.host?.built();
       if (current.dials) await buildKubernetes(builder);
       return current.plan;
     });
@@ -62,7 +63,11 @@ async function buildInfrastructure(
   const { cluster, body } = design;
   const { tags, deletionProtection } = body.document.spec;
   const converged = record.head?.converged === true && record.body === body;
-  await record.save({ id: cluster.id, phase: 'new', ...record.head, converged, protected: deletionProtection }, body);
+  const owner = session.host?.owner ?? record.head?.owner;
+  await record.save(
+    { id: cluster.id, phase: 'new', ...record.head, owner, converged, protected: deletionProtection },
+    body,
+  );
 
   if (!record.head?.secrets) {
     const secrets = await generateSecrets(cluster, new Date(session.cloud.now()));

@@ -112,9 +112,9 @@ async function dismantle(
 /** A file that is not on this computer, or is not this cluster's, must not keep the record alive. */
 async function eraseSecrets({ runtime }: Session, vault: Vault): Promise<void> {
   const erased = await vault.prune().catch((error: unknown) => {
-    if (vault.file && error instanceof KeelsonError && error.code === 'refused') return 0;
+    if (vault.elsewhere && error instanceof KeelsonError && error.code === 'refused') return 0;
     throw error;
   });
-  const message = `The cluster's secrets are not in ${vault.file}. If you have them elsewhere, delete them.`;
-  if (vault.file && erased === 0) runtime.emit({ type: 'warning', message });
+  const message = `The cluster's secrets are not in ${vault.elsewhere}. If you have them elsewhere, delete them.`;
+  if (vault.elsewhere && erased === 0) runtime.emit({ type: 'warning', message });
 }

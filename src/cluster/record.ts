@@ -8,6 +8,7 @@ import { isLeaseEntry } from '../engine/lease.ts';
 import { poll } from '../engine/patience.ts';
 import { type Entries, parseJson, readChunks, type Store, type Tags, writeChunks } from '../engine/store.ts';
 import { clusterSchema } from '../spec/schema.ts';
+import { OwnedElsewhere } from './host.ts';
 import type { Session } from './session.ts';
 
 const VERSION = 1;
@@ -30,6 +31,8 @@ const headSchema = z.object({
   converged: z.boolean(),
   /** Here too, so that it holds even if the body is lost. */
   protected: z.boolean(),
+  /** The namespace whose Cluster object manages it. */
+  owner: z.string().optional(),
 });
 
 const bodySchema = z.object({
@@ -98,9 +101,12 @@ export class ClusterRecord {
   entries: Entries = new Map();
   readonly #store: Store;
   readonly #runtime: Runtime;
+  readonly #owner: string | undefined;
   #names = new Set<string>();
 
-  constructor(name: string, store: Store, runtime: Runtime) {
+  /** With an `owner`, another owner's record cannot even be read. */
+  constructor(name: string, store: Store, runtime: Runtime, owner?: string) {
+    this.#owner = owner;
     this.name = name;
     this.#store = store;
     this.#runtime = runtime;
@@ -117,6 +123,8 @@ export class ClusterRecord {
       this.body = body ?? undefined;
       return this.head && body === undefined ? undefined : true;
     });
+    const owner = this.head?.owner;
+    if (owner && this.#owner && owner !== this.#owner) throw new OwnedElsewhere(this.name, owner);
     this.#names = new Set([...this.entries.keys()].filter((entry) => ENTRY.test(entry)));
     return this;
   }
@@ -190,6 +198,6 @@ export function entryTags(cluster: ClusterIdentity, key: string, userTags: Tags 
   return { ...userTags, ...marksOf(cluster, key) };
 }
 
-export function readRecord({ cloud, runtime }: Session, name: string): Promise<ClusterRecord> {
-  return new ClusterRecord(name, cloud.records(name), runtime).read();
+export function readRecord({ cloud, runtime, host }: Session, name: string): Promise<ClusterRecord> {
+  return new ClusterRecord(name, cloud.records(name), runtime, host?.owner).read();
 }

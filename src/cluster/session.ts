@@ -8,7 +8,8 @@ import { Calls } from '../engine/calls.ts';
 import { cloudOf, cloudSpecAt } from '../spec/clouds/index.ts';
 import type { CloudName, CloudSpec, Cluster } from '../spec/schema.ts';
 import { validateSpec } from '../spec/validate.ts';
-import type { RunOptions, Target } from './types.ts';
+import { type Host, type HostedOptions, Located } from './host.ts';
+import type { Target } from './types.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -19,6 +20,7 @@ export interface Session {
   where: { cloud: CloudName; region: string };
   /** Machines and the API server may be dialled. */
   mayDial: boolean;
+  host?: Host;
   stop(reason: KeelsonError): void;
 }
 
@@ -29,6 +31,7 @@ export interface ResolvedTarget {
 }
 
 export function resolveTarget(target: Target): ResolvedTarget {
+  if ((target as unknown) instanceof Located) return target as unknown as Located;
   if (typeof target !== 'object' || target === null || !('cloud' in target)) {
     const document = validateSpec(target);
     return { name: document.metadata.name, cloud: document.spec.cloud, document };
@@ -56,14 +59,21 @@ function refuseUnsimulated(cloud: CloudName, { env }: Runtime): void {
 
 export async function withSession<T>(
   spec: CloudSpec,
-  options: RunOptions,
+  options: HostedOptions,
   use: (session: Session) => Promise<T>,
 ): Promise<T> {
   const stopper = new AbortController();
   const signal = options.signal ? AbortSignal.any([options.signal, stopper.signal]) : stopper.signal;
   setMaxListeners(0, signal);
-  const { env = process.env, clock = systemClock, random = systemRandom, timeoutMs } = options;
-  const runtime: Runtime = { signal, env, clock, random, emit: (event) => options.onEvent?.(event) };
+  const { env = process.env, clock = systemClock, random = systemRandom, timeoutMs, host } = options;
+  const runtime: Runtime = {
+    signal,
+    env,
+    clock,
+    random,
+    pacer: host?.pacer,
+    emit: (event) => options.onEvent?.(event),
+  };
 
   const finished = new AbortController();
   if (timeoutMs !== undefined) {
@@ -79,12 +89,14 @@ export async function withSession<T>(
     refuseUnsimulated(name, runtime);
     const calls = new Calls(runtime);
     cloud = await (await PROVIDERS[name]()).connect({ cloud: spec, runtime, calls });
+    host?.signedIn(cloud.caller);
     const mayDial = !cloud.emulated || env.KEELSON_DIAL_MACHINES === '1';
     return await use({
       runtime,
       calls,
       cloud,
       mayDial,
+      host,
       where: { cloud: name, region },
       stop: (why) => stopper.abort(why),
     });

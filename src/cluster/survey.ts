@@ -98,6 +98,8 @@ function recordChanges(session: Session, record: ClusterRecord, body: Body): Cha
   const secrets = head?.secrets ? [] : [change('create', 'secrets', [])];
   if (!head) return [change('create', 'record', [{ path: 'zones', from: null, to: body.placement.zones }]), ...secrets];
   const fields = specDifferences(record.body?.document, body.document);
+  const owner = session.host?.owner ?? head.owner;
+  if (owner !== head.owner) fields.push({ path: 'owner', from: null, to: owner });
   if (!head.converged || (same(record.body, body) && hasLeftovers(record, session.cloud.now()))) {
     fields.push({ path: 'lastRun', from: 'unfinished', to: 'finished' });
   }

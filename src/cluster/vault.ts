@@ -6,6 +6,7 @@ import { poll } from '../engine/patience.ts';
 import { type Entries, readChunks, type Store, type Tags, writeChunks } from '../engine/store.ts';
 import { type Secrets, secretsSchema } from '../kubernetes/secrets.ts';
 import type { Cluster, ClusterSpec } from '../spec/schema.ts';
+import { storeName, storeOfHost } from './host.ts';
 import { type Body, entryTags } from './record.ts';
 import { secretFile, secretFilePath } from './secret-file.ts';
 import type { Session } from './session.ts';
@@ -36,15 +37,19 @@ export function secretsPlace(body: Body | undefined, given: Cluster | undefined)
 export class Vault {
   /** Set if the secrets are in a local file. */
   readonly file: string | undefined;
+  /** Where they are, for messages, unless it is the cloud's store. */
+  readonly elsewhere: string | undefined;
   readonly #store: Store;
   readonly #cluster: ClusterIdentity;
   readonly #runtime: Runtime;
   #cached: { chunks: string; secrets: Promise<Secrets> } | undefined;
 
   /** `where` is the spec's `secrets`; with no spec at hand, it is the cloud's store. */
-  constructor({ cloud, runtime }: Session, cluster: ClusterIdentity, where: ClusterSpec['secrets'] | undefined) {
+  constructor({ cloud, runtime, host }: Session, cluster: ClusterIdentity, where: ClusterSpec['secrets'] | undefined) {
     this.file = where?.store === 'file' ? secretFilePath(where.path, cluster, runtime.env) : undefined;
-    this.#store = this.file ? secretFile(this.file, cluster) : cloud.secrets(cluster.name);
+    const hosted = storeOfHost(host, cluster, where?.store);
+    this.elsewhere = this.file ?? (hosted && `the Secret ${storeName(cluster)}`);
+    this.#store = hosted ?? (this.file ? secretFile(this.file, cluster) : cloud.secrets(cluster.name));
     this.#cluster = cluster;
     this.#runtime = runtime;
   }
@@ -66,14 +71,14 @@ export class Vault {
     if (secrets) return secrets;
     throw new KeelsonError(
       'corrupt',
-      `The secrets of cluster ${this.#cluster.name} are missing from ${this.file ?? "the cloud's secret store"}, or unreadable`,
+      `The secrets of cluster ${this.#cluster.name} are missing from ${this.elsewhere ?? "the cloud's secret store"}, or unreadable`,
       'New ones would lock out its machines, so none are made. Restore them, or destroy the cluster and create it again.',
     );
   }
 
   /** Refuses, before any write, a store that new secrets could not go to. */
   async checkWritable(): Promise<void> {
-    if (this.file) await this.#store.list();
+    if (this.elsewhere) await this.#store.list();
   }
 
   /** Gives the pointer for the head. */

@@ -35,9 +35,10 @@ export class Calls {
   async send<T>(call: CallSpec, attempt: Attempt<T>): Promise<T> {
     const patience = new Patience(this.#runtime, `${call.service}:${call.action}`);
     const passing: Fault[] = call.write && !call.repeatable ? ['throttled', 'busy'] : ['throttled', 'busy', 'unclear'];
+    const perform = (): Promise<T> => this.#perform(call, attempt);
     for (;;) {
       try {
-        return await this.#queue.add(() => this.#perform(call, attempt));
+        return await this.#queue.add(() => this.#runtime.pacer?.call(call.write, perform) ?? perform());
       } catch (error) {
         await patience.endure(error, passing);
       }

@@ -10,7 +10,7 @@ export interface FixedFieldChange {
   to: unknown;
 }
 
-const FIXED = [
+export const FIXED = [
   'network.podCidrs',
   'network.serviceCidrs',
   'network.ipFamily',

@@ -3,7 +3,7 @@ import { ANYWHERE_V4, ANYWHERE_V6, isIpv6 } from '../base/cidr.ts';
 import { CLOUDS, cloudsIn } from './clouds/index.ts';
 import type { ClusterInput, ClusterSpec } from './schema.ts';
 
-const NETWORK = '10.0.0.0/16';
+export const NETWORK = '10.0.0.0/16';
 const IPV6 = { podCidrs: 'fd00:10:112::/48', serviceCidrs: 'fd00:10:96::/112' };
 
 export type RangeField = keyof typeof IPV6;

@@ -26,6 +26,8 @@ export interface ApiServer {
   kubectl(...args: string[]): Promise<string>;
   /** `kubectl apply` of objects. */
   apply(...objects: object[]): Promise<string>;
+  /** Kills kube-apiserver and starts it again on the same etcd. */
+  restart(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -96,17 +98,17 @@ export async function startApiServer(authority?: { certificate: string; key: str
     ca: readFileSync(join(cwd, 'ca.crt'), 'utf8'),
     kubectl: (...args) => kubectlWith('', args),
     apply: (...items) => kubectlWith(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), ['apply', '-f', '-']),
+    async restart() {
+      await Promise.all(children.splice(1).map((child) => child.kill('SIGKILL') && once(child, 'exit')));
+      await serve();
+    },
     async close() {
       await Promise.all(living().map((child) => child.kill('SIGKILL') && once(child, 'exit')));
       rmSync(cwd, { recursive: true, force: true });
     },
   };
 
-  try {
-    await start(
-      'etcd',
-      `--listen-client-urls ${etcd} --advertise-client-urls ${etcd} --listen-peer-urls ${peer} --unsafe-no-fsync`,
-    );
+  async function serve() {
     await start(
       'kube-apiserver',
       `--etcd-servers ${etcd} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port ${port}
@@ -119,6 +121,14 @@ export async function startApiServer(authority?: { certificate: string; key: str
       if (Date.now() < deadline && living().length === 2) continue;
       throw new Error(`The API server did not start:\n${readFileSync(join(cwd, 'log'), 'utf8').slice(-2000)}`);
     }
+  }
+
+  try {
+    await start(
+      'etcd',
+      `--listen-client-urls ${etcd} --advertise-client-urls ${etcd} --listen-peer-urls ${peer} --unsafe-no-fsync`,
+    );
+    await serve();
     return server;
   } catch (error) {
     await server.close();
