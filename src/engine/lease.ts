@@ -12,13 +12,15 @@ const EXPIRES_AFTER_MS = 60_000;
 const WRITES_STOP_AFTER_MS = 30_000;
 const RENEW_EVERY_MS = 10_000;
 const CONFIRM_WITHIN_MS = 20_000;
+/** Longer than any listing lags. After it, old tokens could only replay what has been deleted since. */
+const EPOCH_LASTS_MS = 10 * 60_000;
 const ATTEMPTS = 5;
 const ENTRY = /^lease-(\d+)$/;
 
 // Loose, so that a lease written by a later release is still respected.
 const valueSchema = z.object({
   version: z.int(),
-  /** Seeds idempotency tokens. It outlives a holder that died, so that the next run sends the same ones. */
+  /** Seeds idempotency tokens. It outlives a run that died or failed, so that the next run sends the same ones. */
   epoch: z.string(),
   /** By the cloud's clock. */
   renewedAt: z.number(),
@@ -132,9 +134,11 @@ export class Lease {
   async #contend(entries: Entries, tags: Tags): Promise<Entries | undefined> {
     const { runtime, store, now } = this.#context;
     const [last] = generationsIn(entries);
-    const number = (last?.number ?? 0) + 1;
+    // The first follows the clock, so that it is not the name that a destroy has just deleted.
+    const number = last ? last.number + 1 : Math.floor(now() / RENEW_EVERY_MS) * 100;
     const name = `lease-${number}`;
-    this.epoch = last?.value?.holder ? last.value.epoch : this.#run;
+    const resumes = last?.value && !last.value.settled && now() - last.value.renewedAt < EPOCH_LASTS_MS;
+    this.epoch = (resumes && last.value?.epoch) || this.#run;
     this.#renewedAt = runtime.clock.now();
     this.#entry = { name, held: false };
     await store.create(name, this.#text(), tags);
@@ -191,14 +195,14 @@ export class Lease {
    * With `erase`, for a cluster that does not exist, nothing stays.
    */
   async release(outcome: { settled: boolean; erase: boolean }): Promise<void> {
-    const { store, runtime } = this.#context;
+    const { store, runtime, now } = this.#context;
     this.#renewing.abort();
     await this.#renewals;
     if (!this.#entry) return;
     if (!this.#entry.held) return this.#withdraw(await store.list());
     const { name } = this.#entry;
     await store.delete(this.#older);
-    const freed: Value = { version: 1, epoch: this.epoch, renewedAt: 0, settled: outcome.settled };
+    const freed: Value = { version: 1, epoch: this.epoch, renewedAt: now(), settled: outcome.settled };
     const text = outcome.erase ? undefined : JSON.stringify(freed);
     await (text ? store.overwrite(name, text) : store.delete([name]));
     this.#entry = undefined;

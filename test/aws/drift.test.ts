@@ -46,6 +46,8 @@ test('lost marks come back wherever ownership is provable, and nothing is made t
   await repairs();
   await untag(idsOf('subnets', 'route_tables', 'addresses'));
   await repairs();
+  await untag(idsOf('route_tables'), [...MARKS, 'Name']);
+  await repairs();
   const tagsIn = (inventory) =>
     Object.entries(inventory)
       .filter(([kind]) => !/ssm|volumes/.test(kind))
@@ -101,7 +103,22 @@ test('tampering is undone: a stopped control plane is started, and what others a
   expect(JSON.stringify((await groupOf(account, cluster, 'worker')).IpPermissions)).not.toContain('0.0.0.0/0');
   expect(JSON.stringify(await account.inventory())).toMatch(/192\.0\.2\.0\/24.*cost-centre/s);
 
-  await ec2.terminateInstances({ InstanceIds: [InstanceId] });
+  // A second machine in the slot never takes the member's place, whichever id sorts first.
+  const { ImageId, SubnetId, Tags } = await controlPlaneOf(account, cluster);
+  const copies = await ec2.runInstances({
+    ImageId,
+    SubnetId,
+    MinCount: 4,
+    MaxCount: 4,
+    TagSpecifications: [{ ResourceType: 'instance', Tags }],
+  });
+  const doubled = await plan(spec, options);
+  expect(doubled.changes).toEqual([]);
+  expect(
+    doubled.warnings.filter((warning) => /is a second/.test(warning) && !warning.includes(InstanceId)),
+  ).toHaveLength(4);
+
+  await ec2.terminateInstances({ InstanceIds: [InstanceId, ...copies.Instances.map((copy) => copy.InstanceId)] });
   await apply(spec, options);
   const { InstanceId: successor } = await controlPlaneOf(account, cluster);
   const groups = Object.values((await account.inventory()).target_groups);

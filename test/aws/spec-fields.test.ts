@@ -161,9 +161,10 @@ test('two clusters share a borrowed subnet, a role and a profile, and leave them
 
 test('with only a VPC borrowed, subnets are made in its free space and its gateway is used', async () => {
   const { account, options } = await openBench(awsHarness);
-  const { vpcId } = await lendNetwork(account);
+  const { vpcId, privateSubnetIds } = await lendNetwork(account);
+  await account.direct.ec2.createKeyPair({ KeyName: 'ops' });
   const before = await account.inventory();
-  const spec = awsSpec('shop', {}, { existing: { vpcId } });
+  const spec = awsSpec('shop', { network: { nat: 'none' } }, { existing: { vpcId } });
   await apply(spec, options);
   const made = additions(before, await account.inventory());
   expect(
@@ -171,7 +172,29 @@ test('with only a VPC borrowed, subnets are made in its free space and its gatew
       .map(({ CidrBlock }) => CidrBlock)
       .sort(),
   ).toEqual(['10.20.16.0/20', '10.20.2.0/24']);
-  expect([made.vpcs, made.internet_gateways]).toEqual([{}, {}]);
+  expect([made.vpcs, made.internet_gateways, made.nat_gateways]).toEqual([{}, {}, {}]);
+
+  // The user's own way out stays, and a subnet that lost its marks gets them back.
+  const { ec2 } = account.direct;
+  const isPrivate = ({ Tags }) => Tags['keelson-resource'].startsWith('private');
+  const [{ RouteTableId }, { SubnetId }] = [made.route_tables, made.subnets].map((items) =>
+    Object.values(items).find(isPrivate),
+  );
+  await ec2.createRoute({
+    RouteTableId,
+    DestinationCidrBlock: '0.0.0.0/0',
+    NatGatewayId: Object.keys(before.nat_gateways)[0],
+  });
+  await ec2.deleteTags({ Resources: [SubnetId], Tags: [{ Key: 'keelson-cluster-id' }, { Key: 'keelson-resource' }] });
+  expect((await apply(spec, options)).changes.map(({ action, kind }) => `${action} ${kind}`)).toEqual([
+    'update subnet',
+  ]);
+
+  const edited = (aws: object) => awsSpec('shop', { network: { nat: 'none' } }, { existing: { vpcId }, ...aws });
+  expect((await failureOf(apply(edited({ existing: { vpcId, privateSubnetIds } }), options))).message).toContain(
+    'privateSubnetIds',
+  );
+  expect((await failureOf(apply(edited({ sshKeyName: 'ops' }), options))).code).toBe('refused');
   await destroy(spec, options);
   expect(await account.inventory()).toEqual(before);
 });
@@ -189,7 +212,18 @@ test('what AWS would refuse halfway is refused first, by name', async () => {
     HostedZoneId: await ensureZone(account),
     ChangeBatch: { Changes: [{ Action: 'CREATE', ResourceRecordSet }] },
   });
+  const { ec2 } = account.direct;
+  const { VpcId } = (await ec2.createVpc({ CidrBlock: '10.30.0.0/16' })).Vpc;
+  const Tags = [
+    { Key: 'keelson-cluster', Value: 'other' },
+    { Key: 'keelson-cluster-id', Value: 'abcdefghij' },
+  ];
+  const { InternetGateway } = await ec2.createInternetGateway({
+    TagSpecifications: [{ ResourceType: 'internet-gateway', Tags }],
+  });
+  await ec2.attachInternetGateway({ VpcId, InternetGatewayId: InternetGateway.InternetGatewayId });
   const cases = {
+    'belongs to cluster other': awsSpec('shop', {}, { existing: { vpcId: VpcId } }),
     'cloud.aws.accountId': awsSpec('shop', {}, { accountId: '999999999999' }),
     'existing.vpcId': awsSpec('shop', {}, { existing: { vpcId: 'vpc-0123456789abcdef0' } }),
     'existing.securityGroupIds': awsSpec(

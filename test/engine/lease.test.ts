@@ -88,12 +88,26 @@ test("a dead process's lease is taken at once on its own host, and a living one'
 test('a waiting run gets it once it is freed, under a name that was never used, and with new tokens', async () => {
   const [first, second] = [contender('ann'), contender('bo')];
   await first.acquire();
+  const [firstName] = entries.keys();
   const waiting = second.acquire(120_000);
   await vi.advanceTimersByTimeAsync(90_000);
   await first.lease.release({ settled: true, erase: false });
   expect(await settled(waiting, 3000)).toBe('held');
   expect([second.lease.epoch === first.lease.epoch, second.lease.followsUnsettledRun]).toEqual([false, false]);
   await second.lease.release({ settled: true, erase: false });
-  expect([...entries.keys()]).toEqual(['lease-2']);
+  expect([entries.size, entries.has(firstName)]).toEqual([1, false]);
   expect(() => second.calls.writeGuard()).toThrow();
+});
+
+test("a run that was interrupted hands its tokens to the next, and a destroyed cluster's lease name is not used again", async () => {
+  const [first, second, third] = [contender('ann'), contender('bo'), contender('cy')];
+  await first.acquire();
+  const used = [...entries.keys()];
+  await first.lease.release({ settled: false, erase: false });
+  await settled(second.acquire(), 15_000);
+  used.push(...entries.keys());
+  expect(second.lease.epoch).toBe(first.lease.epoch);
+  await second.lease.release({ settled: true, erase: true });
+  await third.acquire();
+  expect(used).not.toContain([...entries.keys()][0]);
 });

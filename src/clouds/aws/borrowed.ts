@@ -1,6 +1,7 @@
 // Checks what the spec borrows, before any write.
 import type { Subnet } from '@aws-sdk/client-ec2';
 import { contains, overlaps } from '../../base/cidr.ts';
+import { markedCluster } from '../../base/identity.ts';
 import { allFinished } from '../../base/runtime.ts';
 import { unless } from '../../engine/faults.ts';
 import type { AwsSpec } from '../../spec/clouds/aws.ts';
@@ -14,7 +15,7 @@ import { attachedVpc, describeGateways } from './kinds/internet-gateway.ts';
 import { hasIpv6 } from './kinds/subnet.ts';
 import { ipv6BlockOf } from './kinds/vpc.ts';
 import { describeGroups, describeRouteTables, describeSubnets, describeVpcs } from './listings.ts';
-import { filter, type Tagged } from './scope.ts';
+import { filter, type Tagged, tagsOf } from './scope.ts';
 
 const EXISTING = 'spec.cloud.aws.existing';
 type Existing = NonNullable<AwsSpec['existing']>;
@@ -22,6 +23,8 @@ type Existing = NonNullable<AwsSpec['existing']>;
 export interface BorrowedNetwork {
   vpc: NonNullable<Details['borrowedVpc']>;
   networkCidr: string;
+  /** By the tier that would use it: the other Keelson cluster that made the VPC's gateway, and will delete it. */
+  othersGateways: { public?: string; private?: string };
   /** Those that the spec names. */
   subnets: SubnetPlan[];
   /** All that are in the VPC, whose ranges ours must avoid. */
@@ -135,7 +138,18 @@ export async function inspectNetwork(
       .flatMap((id) => neighbours.filter(({ SubnetId }) => SubnetId === id))
       .map((subnet) => planOf(spec, tier, subnet));
   });
-  return { vpc, networkCidr: spec.network.cidr ?? found.CidrBlock ?? '', subnets, neighbours: here(neighbours) };
+  const madeByAnother = (items: (Tagged & Parameters<typeof attachedVpc>[0])[]): string | undefined =>
+    items.flatMap((item) =>
+      attachedVpc(item) === vpcId && !isOurs(item) ? (markedCluster(tagsOf(item))?.name ?? []) : [],
+    )[0];
+  const othersGateways = { public: madeByAnother(gateways), private: madeByAnother(egressGateways) };
+  return {
+    vpc,
+    networkCidr: spec.network.cidr ?? found.CidrBlock ?? '',
+    subnets,
+    neighbours: here(neighbours),
+    othersGateways,
+  };
 }
 
 export async function checkIdentity(aws: Aws, { identity }: MachineFields, path: string): Promise<void> {

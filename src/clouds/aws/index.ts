@@ -30,6 +30,8 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     markedClusters: (name) => markedClusters(aws, { name, iam: block.manageIam }),
     place: (request) => place(aws, request),
     findImage: (fields, path) => findImage(aws, fields, path),
+    rolloutFields: ({ cloud: { aws: own } }) =>
+      own?.sshKeyName ? { 'spec.cloud.aws.sshKeyName': own.sshKeyName } : {},
     open: (scope) => openSite(aws, scope),
     close: () => aws.close(),
   };

@@ -14,7 +14,7 @@ import { batches, distinct } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
 import type { Look } from '../../engine/resource.ts';
 import type { Aws } from './api/client.ts';
-import { type Claimed, filter, type Scope } from './scope.ts';
+import { type Claimed, filter, type Scope, type Tagged } from './scope.ts';
 
 export const VPC_KEY = 'network';
 const LIVING = filter('instance-state-name', 'pending', 'running', 'shutting-down', 'stopping', 'stopped');
@@ -92,11 +92,24 @@ export async function homeVpcIds(scope: Scope, look: Look): Promise<string[]> {
   return borrowed ? [borrowed.id] : ownVpcIds(scope, look);
 }
 
+/** What carries our id, and in a borrowed VPC what has only our name left, for a proof to judge. */
+async function markedOrNamed<T extends Tagged>(
+  scope: Scope,
+  describe: (aws: Aws, ...filters: Filter[]) => Promise<T[]>,
+): Promise<T[]> {
+  const vpcId = scope.details?.borrowedVpc?.id;
+  const [marked, named] = await allFinished([
+    describe(scope.aws, scope.idFilter),
+    vpcId ? describe(scope.aws, filter('vpc-id', vpcId), filter('tag:Name', scope.name('*'))) : [],
+  ]);
+  return [...marked.filter((item) => scope.isMarked(item)), ...named.filter((item) => !scope.isMarked(item))];
+}
+
 /** In our own VPC everything is listed, so that what lost its marks shows too. A borrowed one may be vast. */
-function inNetwork<T>(
+function inNetwork<T extends Tagged>(
   name: string,
   describe: (aws: Aws, ...filters: Filter[]) => Promise<T[]>,
-  elsewhere: (scope: Scope) => Promise<T[]> = (scope) => describe(scope.aws, scope.idFilter),
+  elsewhere: (scope: Scope) => Promise<T[]> = (scope) => markedOrNamed(scope, describe),
 ): (scope: Scope, look: Look) => Promise<T[]> {
   return (scope, look) =>
     look.once(name, async () => {

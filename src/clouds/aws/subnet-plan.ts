@@ -58,10 +58,29 @@ function freeIpv6Index({ borrowed }: SubnetRequest, plans: readonly SubnetPlan[]
   );
 }
 
+/** Machines and gateways cannot move to other subnets, and a borrowed id cannot be taken back once it is recorded. */
+function refuseMovingOut({ previous, borrowed }: SubnetRequest): void {
+  const lent = borrowed?.subnets.find(({ tier }) => previous.some((plan) => plan.tier === tier && !plan.borrowed));
+  if (!lent) return;
+  throw refusal(
+    `spec.cloud.aws.existing.${lent.tier}SubnetIds: from (not set) to ${lent.key}, but the cluster runs in ${lent.tier} subnets of its own`,
+    'Remove the field, or create another cluster in those subnets.',
+  );
+}
+
 export function planSubnets(request: SubnetRequest): SubnetPlan[] {
   const { spec, zones, borrowed, previous } = request;
+  refuseMovingOut(request);
   const plans: SubnetPlan[] = [];
   for (const tier of ownTiers(request)) {
+    const owner = borrowed?.othersGateways[tier];
+    if (owner) {
+      const message = `spec.cloud.aws.existing.vpcId: its gateway for ${tier} subnets belongs to cluster ${owner}, and would go with it`;
+      throw refusal(
+        message,
+        `Name subnets that you route yourself in ${tier}SubnetIds, or use a VPC with a gateway of its own.`,
+      );
+    }
     for (const zone of zones) {
       const key = `${tier}-${zone}`;
       // Subnets on their way out still hold their ranges while the new ones are made.

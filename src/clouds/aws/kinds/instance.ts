@@ -17,6 +17,7 @@ import { smallestType } from '../images.ts';
 import { groupsOf, type Launch, launchFields, machineTags, retagMachines, stateOf, TEMPLATE_TAG } from '../launch.ts';
 import { instancesIn } from '../listings.ts';
 import { type Claimed, EC2_TAGGING, type Scope, tagList, tagsOf } from '../scope.ts';
+import { targetsKind } from './targets.ts';
 
 export const EXPIRY_TAG = 'keelson-expires';
 export const BASTION_PREFIX = 'bastion-';
@@ -117,9 +118,14 @@ function sharedBehaviour(scope: Scope, prefix: string): Omit<Kind<Props, Instanc
       ],
     },
     async list(look) {
-      return (await ownInstances(scope, look))
-        .filter(({ key }) => key.startsWith(prefix))
-        .map(({ key, item }) => instanceFound(key, item));
+      const own = (await ownInstances(scope, look)).filter(({ key }) => key.startsWith(prefix));
+      // Of two in one slot, the one behind the load balancers is the member.
+      const doubled = new Set(own.map(({ key }) => key)).size < own.length;
+      const serving = (doubled ? await targetsKind(scope).list(look) : []).flatMap(({ state }) => state.instanceIds);
+      return own.map(({ key, item }) => ({
+        ...instanceFound(key, item),
+        inUse: serving.includes(item.InstanceId ?? ''),
+      }));
     },
     async update({ id: InstanceId, key, state: instance }, props) {
       await retagMachines(scope, [instance], key, wantedTags(scope, key, props, instance));
@@ -163,7 +169,14 @@ export function bastionKind(scope: Scope): Kind<BastionProps, Instance> {
         subnetId: props.subnetId,
         template: props.fingerprint,
       };
-      return [...differences(actual, wanted, { replace: true }), ...drift(scope, found, props)];
+      // One that expires is not worth replacing for a key pair.
+      const keyName = props.expiresAt ? undefined : (scope.spec?.cloud.aws?.sshKeyName ?? null);
+      const fixed = differences(
+        { ...actual, keyName: found.state.KeyName || null },
+        { ...wanted, keyName },
+        { replace: true },
+      );
+      return [...fixed, ...drift(scope, found, props)];
     },
     async create(props, step) {
       const smallest = props.smallest ? await smallestType(scope.aws, props.zone, props.image) : undefined;

@@ -83,7 +83,9 @@ export function internetGatewayKind(scope: Scope): Kind<{ vpcId: string }, Inter
     },
     async blockers({ state }, look) {
       const vpcId = attachedVpc(state);
-      return vpcId ? blockersOf(scope, look, vpcId, vpcId) : [];
+      const tenants = vpcId ? await blockersOf(scope, look, vpcId, vpcId) : [];
+      // In a borrowed VPC most tenants have no public address and hold nothing, so they are named only in the end.
+      return scope.details?.borrowedVpc ? tenants.map(({ what }) => ({ what, passing: true })) : tenants;
     },
   };
 }

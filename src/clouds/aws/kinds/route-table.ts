@@ -1,20 +1,41 @@
 import type { RouteTable } from '@aws-sdk/client-ec2';
 import { required } from '../../../base/errors.ts';
+import { MARKS } from '../../../base/identity.ts';
+import { allFinished } from '../../../base/runtime.ts';
 import { differences, type Found, type Kind, type Look } from '../../../engine/resource.ts';
-import { routeTablesIn } from '../listings.ts';
+import { natGatewaysIn, routeTablesIn } from '../listings.ts';
 import { type Claimed, EC2_TAGGING, type Scope, tagSpec, tagsOf } from '../scope.ts';
+import { describeGateways } from './internet-gateway.ts';
 import { ownSubnets } from './subnet.ts';
 
-/** An unmarked table is ours if it has our name and routes one of our subnets. */
+/**
+ * An unmarked table is ours if it routes only our subnets, and either has our name or stands in for our missing
+ * table: it leads those subnets to our own gateway.
+ */
 export async function ownRouteTables(scope: Scope, look: Look): Promise<Claimed<RouteTable>[]> {
   const tables = await routeTablesIn(scope, look);
-  const keyOf = (table: RouteTable): string | undefined => scope.keyInName(tagsOf(table).Name);
-  const subnets = tables.some((table) => keyOf(table) && !scope.isMarked(table)) ? await ownSubnets(scope, look) : [];
-  return scope.claim(look, tables, (table) =>
-    table.Associations?.some(({ SubnetId }) => subnets.some(({ item }) => item.SubnetId === SubnetId))
-      ? keyOf(table)
-      : undefined,
+  const doubtful = tables.some(
+    (table) => !scope.isMarked(table) && table.Associations?.some(({ SubnetId }) => SubnetId),
   );
+  if (!doubtful) return scope.claim(look, tables);
+  const [subnets, natGateways, gateways] = await allFinished([
+    ownSubnets(scope, look),
+    natGatewaysIn(scope, look),
+    describeGateways(scope.aws, scope.idFilter),
+  ]);
+  const exits = [
+    ...natGateways.filter((item) => scope.isMarked(item)).map(({ NatGatewayId }) => NatGatewayId),
+    ...gateways.filter((item) => scope.isMarked(item)).map(({ InternetGatewayId }) => InternetGatewayId),
+  ];
+  const present = tables.filter((table) => scope.isMarked(table)).map((table) => tagsOf(table)[MARKS.key]);
+  return scope.claim(look, tables, ({ Associations = [], Routes = [], ...table }) => {
+    const routed = Associations.map(({ SubnetId }) => subnets.find(({ item }) => item.SubnetId === SubnetId)?.key);
+    if (routed[0] === undefined || routed.includes(undefined)) return undefined;
+    const key = routed[0].startsWith('public-') ? 'public' : routed[0];
+    const leadsOut = Routes.some((route) => exits.includes(route.NatGatewayId ?? route.GatewayId ?? ''));
+    const standsIn = leadsOut && !present.includes(key) && !scope.details?.borrowedVpc && !table.Tags?.length;
+    return scope.keyInName(tagsOf(table).Name) ?? (standsIn ? key : undefined);
+  });
 }
 
 function foundOf(key: string, table: RouteTable): Found<RouteTable> {

@@ -1,7 +1,10 @@
 import type { CreateRouteRequest, Route } from '@aws-sdk/client-ec2';
 import { ANYWHERE_V4, ANYWHERE_V6 } from '../../../base/cidr.ts';
-import { differences, type Found, type Kind } from '../../../engine/resource.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import { differences, type Found, type Kind, type Look } from '../../../engine/resource.ts';
 import type { Scope } from '../scope.ts';
+import { egressGatewayKind } from './egress-gateway.ts';
+import { natGatewayKind } from './nat-gateway.ts';
 import { ownRouteTables } from './route-table.ts';
 
 export type Family = 'ipv4' | 'ipv6';
@@ -43,11 +46,15 @@ const foundOf = (key: string, state: Props): Found<Props> => ({ key, id: `${stat
 export function routeKind(scope: Scope): Kind<Props, Props> {
   const { ec2 } = scope.aws;
   const { nat, ipFamily } = scope.spec?.network ?? {};
-  // Where we declare no way out, a default route is the user's, unless it leads to a kind of gateway that we make.
-  const isOurs = (tableKey: string, { family, target }: Props): boolean => {
-    if (family === 'ipv6' && ipFamily === 'ipv4') return false;
-    return nat !== 'none' || tableKey === 'public' || /^(nat|eigw)-/.test(target);
-  };
+  /** Where we declare no way out, a default route is the user's, unless it leads to a gateway that we made. */
+  async function ownership(look: Look): Promise<(tableKey: string, route: Props) => boolean> {
+    const made =
+      nat === 'none' ? await allFinished([natGatewayKind(scope).list(look), egressGatewayKind(scope).list(look)]) : [];
+    return (tableKey, { family, target }) => {
+      if (family === 'ipv6' && ipFamily === 'ipv4') return false;
+      return nat !== 'none' || tableKey === 'public' || made.flat().some(({ id }) => id === target);
+    };
+  }
   return {
     name: 'route',
     uses: ['route-table', 'nat-gateway', 'internet-gateway', 'egress-only-gateway'],
@@ -55,6 +62,7 @@ export function routeKind(scope: Scope): Kind<Props, Props> {
     async list(look) {
       // Routes go with their table.
       if (look.sweeping) return [];
+      const isOurs = await ownership(look);
       return (await ownRouteTables(scope, look)).flatMap(({ key, item }) =>
         FAMILIES.flatMap((family) => {
           const route = item.Routes?.find((candidate) => isDefault(candidate, family));

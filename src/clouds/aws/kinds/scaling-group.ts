@@ -70,12 +70,15 @@ function foundOf(key: string, state: GroupState): Found<GroupState> {
   const serving = new Set(
     Instances.filter(({ LifecycleState }) => LifecycleState === 'InService').map(({ InstanceId }) => InstanceId),
   );
-  const running = state.members.filter((member) => serving.has(member.InstanceId) && stateOf(member) === 'running');
+  // A stopped member is the group's own to replace, and `status` shows it meanwhile.
+  const launched = state.members.filter(
+    (member) => serving.has(member.InstanceId) && /running|stopped/.test(stateOf(member)),
+  );
   return {
     key,
     state,
     id: required(AutoScalingGroupName, 'a group name'),
-    status: Status ? 'deleting' : running.length < DesiredCapacity ? 'pending' : undefined,
+    status: Status ? 'deleting' : launched.length < DesiredCapacity ? 'pending' : undefined,
     disruptive: !Status,
   };
 }
