@@ -1,6 +1,6 @@
 // Looks at the cloud and works out what a document would change. `plan` and `apply` share it; it never writes.
 import { KeelsonError } from '../base/errors.ts';
-import { same } from '../base/hash.ts';
+import { hashOf, same } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
 import type { Cloud, Site } from '../clouds/provider.ts';
 import { diff } from '../engine/diff.ts';
@@ -96,7 +96,18 @@ function recordChanges(session: Session, record: ClusterRecord, body: Body): Cha
     fields,
   });
   const secrets = head?.secrets ? [] : [change('create', 'secrets', [])];
-  if (!head) return [change('create', 'record', [{ path: 'zones', from: null, to: body.placement.zones }]), ...secrets];
+  if (!head) {
+    // The hash brings into the digest those fields of the spec that no resource shows.
+    const shown = { zones: body.placement.zones, spec: hashOf(body.document) };
+    return [
+      change(
+        'create',
+        'record',
+        Object.entries(shown).map(([path, to]) => ({ path, from: null, to })),
+      ),
+      ...secrets,
+    ];
+  }
   const fields = specDifferences(record.body?.document, body.document);
   const owner = session.host?.owner ?? head.owner;
   if (owner !== head.owner) fields.push({ path: 'owner', from: null, to: owner });

@@ -31,6 +31,8 @@ function quietAndTraceless<A extends Account>(harness: Harness<A>): void {
     const before = await account.inventory();
     let digest = '';
     expect(await writesOf(async () => ({ digest } = await plan(spec, options)))).toEqual([]);
+    const scripted = edited(spec, (draft) => void (draft.controlPlane.scripts = { preInstall: 'true' }));
+    expect((await plan(scripted, options)).digest).not.toBe(digest);
     await apply(spec, { ...options, expect: digest });
     const built = countsOf(await account.inventory());
 

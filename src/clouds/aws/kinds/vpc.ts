@@ -1,4 +1,5 @@
 import type { Vpc } from '@aws-sdk/client-ec2';
+import { canonicalCidr } from '../../../base/cidr.ts';
 import { required } from '../../../base/errors.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
@@ -30,7 +31,12 @@ export function ipv6BlockOf(vpc: Vpc): { cidr: string | undefined; ready: boolea
   const block = vpc.Ipv6CidrBlockAssociationSet?.find(({ Ipv6CidrBlockState }) =>
     Ipv6CidrBlockState?.State?.startsWith('associat'),
   );
-  return block && { cidr: block.Ipv6CidrBlock, ready: block.Ipv6CidrBlockState?.State === 'associated' };
+  return (
+    block && {
+      cidr: block.Ipv6CidrBlock && canonicalCidr(block.Ipv6CidrBlock),
+      ready: block.Ipv6CidrBlockState?.State === 'associated',
+    }
+  );
 }
 
 function foundOf(key: string, state: State, inUse = false): Found<State> {
