@@ -3,6 +3,7 @@ import type { Action } from '../base/events.ts';
 import { stableJson } from '../base/hash.ts';
 import type { Plan } from '../cluster/types.ts';
 import { type Change, compareSets, type FieldChange } from '../engine/resource.ts';
+import { DATA } from '../kubernetes/addons/user/steps.ts';
 import { count, type Paint, printable, type Style } from './text.ts';
 
 const LOOKS: Record<Action, { sign: string; style: Style; done: string }> = {
@@ -76,12 +77,15 @@ function tally({ changes }: Plan, label: (action: Action) => string): string {
 export const doneTally = (plan: Plan): string => tally(plan, (action) => LOOKS[action].done);
 
 function summaryLines(plan: Plan, paint: Paint): string[] {
-  const disruptive = plan.changes.filter((change) => change.disruptive).length;
+  const harmful = plan.changes.filter((change) => change.disruptive);
+  const erasing = harmful.filter(({ kind }) => kind === DATA).length;
+  const disruptive = harmful.length - erasing;
   return [
     paint('bold', `Plan: ${tally(plan, (action) => `to ${action}`)}.`),
     ...(disruptive > 0
       ? [paint('red', `Running machines are removed or replaced by ${count(disruptive, 'change')}.`)]
       : []),
+    ...(erasing > 0 ? [paint('red', `Data in the cluster is deleted by ${count(erasing, 'change')}.`)] : []),
     `Digest: ${printable(plan.digest)}`,
   ];
 }

@@ -1,10 +1,11 @@
 // Which cluster a command is about: the one in a spec file, or the one that flags name.
 import { createReadStream } from 'node:fs';
+import { dirname } from 'node:path';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { type Command, Option } from 'commander';
 import { KeelsonError, messageOf } from '../base/errors.ts';
 import { throwIfStopped } from '../base/runtime.ts';
-import type { Location, Target } from '../cluster/types.ts';
+import type { Location, PlanOptions, Target } from '../cluster/types.ts';
 import { CLOUD_NAMES, cloudNamed, cloudSpecAt } from '../spec/clouds/index.ts';
 import { parseSpec } from '../spec/read.ts';
 import type { Cluster } from '../spec/schema.ts';
@@ -96,6 +97,11 @@ export async function targetOf(session: Session, flags: TargetFlags): Promise<Ta
   if (!namesAPlace(flags)) return readSpec(session, flags.file);
   if (!flags.name || !flags.cloud || !flags.region) throw missingFlags(flags, ['name', 'cloud', 'region']);
   return { ...locationOf(flags), name: flags.name };
+}
+
+/** Add-ons' paths are relative to the spec file, so a run without one leaves add-ons alone. */
+export function addonOptions(flags: TargetFlags): Pick<PlanOptions, 'addons' | 'directory'> {
+  return namesAPlace(flags) ? { addons: 'skip' } : { directory: dirname(flags.file ?? DEFAULT_FILE) };
 }
 
 /** The file's spec, or the one last applied to the cluster that the flags name. */

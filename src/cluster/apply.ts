@@ -4,6 +4,7 @@ import { allFinished } from '../base/runtime.ts';
 import { generateSecrets } from '../kubernetes/secrets.ts';
 import type { ClusterInput } from '../spec/schema.ts';
 import { validateSpec } from '../spec/validate.ts';
+import { userAddonsOf } from './addons.ts';
 import { Builder } from './builder.ts';
 import { Consent, refuseIfLocked, refuseUnexpected } from './consent.ts';
 import { type LockRequest, withLease } from './locking.ts';
@@ -16,9 +17,10 @@ import type { ApplyOptions, Plan } from './types.ts';
 export async function apply(cluster: ClusterInput, options: ApplyOptions = {}): Promise<Plan> {
   const document = validateSpec(cluster);
   return withSession(document.spec.cloud, options, async (session) => {
+    const userAddons = await userAddonsOf(session.runtime, document, options);
     const record = await readRecord(session, document.metadata.name);
     const newId = randomId(session.runtime.random);
-    const request = { document, record, newId, infrastructureOnly: options.only !== undefined };
+    const request = { document, record, newId, userAddons, infrastructureOnly: options.only !== undefined };
     const consent = new Consent(options);
 
     const first = await survey(session, request);

@@ -1,6 +1,7 @@
 // What was confirmed is what runs.
 import { KeelsonError } from '../base/errors.ts';
 import { lockedError } from '../engine/lease.ts';
+import { DATA } from '../kubernetes/addons/user/steps.ts';
 import type { ClusterRecord } from './record.ts';
 import type { Session } from './session.ts';
 import type { ApplyOptions, Plan, WriteOptions } from './types.ts';
@@ -31,8 +32,11 @@ export function refuseUnexpected(plan: Plan, { expect, allowDisruption }: ApplyO
   const disruptive = plan.changes.filter((change) => change.disruptive);
   if (disruptive.length > 0 && !allowDisruption) {
     const names = disruptive.map(({ action, kind, name }) => `${action} ${kind} ${name}`).join(', ');
+    const harm = disruptive.every(({ kind }) => kind === DATA)
+      ? 'deletes data'
+      : 'removes or replaces running machines';
     const hint = 'Review it with `keelson plan`, then pass --allow-disruption.';
-    throw new KeelsonError('refused', `The plan removes or replaces running machines: ${names}`, hint);
+    throw new KeelsonError('refused', `The plan ${harm}: ${names}`, hint);
   }
 }
 

@@ -3,6 +3,7 @@ import { required } from '../base/errors.ts';
 import { hashOf } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
 import type { Cloud } from '../clouds/provider.ts';
+import type { UserAddon } from '../kubernetes/addons/user/objects.ts';
 import type {
   Bastion,
   BastionLayout,
@@ -25,6 +26,7 @@ export interface Design {
   cluster: ClusterIdentity;
   body: Body;
   secrets(): Promise<Secrets>;
+  userAddons?: UserAddon[];
 }
 
 export const isLiving = (machine: { state: Machine['state'] }): boolean => machine.state !== 'deleting';

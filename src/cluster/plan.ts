@@ -1,6 +1,7 @@
 import { randomId } from '../base/identity.ts';
 import type { ClusterInput } from '../spec/schema.ts';
 import { validateSpec } from '../spec/validate.ts';
+import { userAddonsOf } from './addons.ts';
 import { readRecord } from './record.ts';
 import { withSession } from './session.ts';
 import { survey } from './survey.ts';
@@ -10,8 +11,11 @@ import type { Plan, PlanOptions } from './types.ts';
 export async function plan(cluster: ClusterInput, options: PlanOptions = {}): Promise<Plan> {
   const document = validateSpec(cluster);
   return withSession(document.spec.cloud, options, async (session) => {
+    const userAddons = await userAddonsOf(session.runtime, document, options);
     const record = await readRecord(session, document.metadata.name);
     const newId = randomId(session.runtime.random);
-    return (await survey(session, { document, record, newId, infrastructureOnly: options.only !== undefined })).plan;
+    return (
+      await survey(session, { document, record, newId, userAddons, infrastructureOnly: options.only !== undefined })
+    ).plan;
   });
 }

@@ -35,6 +35,8 @@ export interface SurveyRequest {
   newId: string;
   infrastructureOnly: boolean;
   holdsLease?: boolean;
+  /** Without them, the user's add-ons are left alone. */
+  userAddons?: Design['userAddons'];
 }
 
 export interface Survey {
@@ -59,7 +61,7 @@ export function openSite(
 }
 
 export function factsOf(
-  { cluster, body }: Design,
+  { cluster, body, userAddons }: Design,
   head: Head | undefined,
   view: ClusterView,
   layout: Layout,
@@ -68,6 +70,7 @@ export function factsOf(
   return {
     cluster,
     view,
+    userAddons,
     spec: body.document.spec,
     networkCidr: body.placement.networkCidr,
     progress: { phase, initialiser: head?.initialiser, applied: body.applied },
@@ -119,7 +122,7 @@ function recordChanges(session: Session, record: ClusterRecord, body: Body): Cha
 
 export async function survey(session: Session, request: SurveyRequest): Promise<Survey> {
   const { cloud } = session;
-  const { document, record } = request;
+  const { document, record, userAddons } = request;
   refuseOversizedUserData(cloud, document);
   const recorded = await recordToApplyOn(session, record, request.holdsLease ?? false);
   if (recorded) refuseFixedChanges(record.name, recorded.head, recorded.body.document.spec, document.spec);
@@ -127,7 +130,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
   const cluster = { name: record.name, id: recorded?.head.id ?? request.newId };
   const body = await bodyFor(cloud, cluster, document, recorded);
   const vault = new Vault(session, cluster, document.spec.secrets);
-  const design: Design = { cloud, cluster, body, secrets: () => vault.read(record.head?.secrets) };
+  const design: Design = { cloud, cluster, body, userAddons, secrets: () => vault.read(record.head?.secrets) };
   const site = openSite(cloud, cluster, body);
   // Nothing can carry an id that was just drawn.
   const observation = recorded ? await observe(site.kinds) : new Observation();
@@ -148,7 +151,12 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
       ...infrastructure.warnings,
       ...(dials || request.infrastructureOnly ? [] : [EMULATED]),
     ],
-    unchecked: dials ? [] : steps.map(({ action, kind, name }) => `${action} ${kind} ${name}`),
+    unchecked: [
+      ...(dials ? [] : steps.map(({ action, kind, name }) => `${action} ${kind} ${name}`)),
+      ...(userAddons
+        ? []
+        : document.spec.addons.map(({ name }) => `user-addon ${name}: this run does not read its files`)),
+    ],
   };
   return { design, vault, site, observation, layout, dials, plan };
 }

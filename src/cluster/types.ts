@@ -39,6 +39,13 @@ export interface Plan {
 }
 
 export interface PlanOptions extends RunOptions {
+  /**
+   * `apply`, the default, reads the files that `spec.addons` names and runs helm. `skip` leaves add-ons as they are.
+   * `refuse` is for specs from people who may not read this computer's files.
+   */
+  addons?: 'apply' | 'skip' | 'refuse';
+  /** What the paths in `spec.addons` are relative to. Default: the working directory. */
+  directory?: string;
   only?: 'infrastructure';
 }
 

@@ -1,4 +1,5 @@
 // Brings Kubernetes up on machines that exist. Slow to load: import it only in a run that dials.
+import { syncUserAddons } from './addons/user/sync.ts';
 import { applyAddons, awaitKubeProxy, updateServingCertificates } from './cluster-settings.ts';
 import { countMembers, initialise, joinMembers } from './control-plane.ts';
 import { listNodes, waitForNodes } from './nodes.ts';
@@ -19,8 +20,11 @@ export async function convergeKubernetes(run: KubernetesRun): Promise<void> {
     await updateServingCertificates(session);
     await updateApiAddress(session);
     await joinMembers(session);
+    // One of them is then the network. Otherwise they wait, since their webhooks need nodes to run on.
+    if (run.facts().spec.network.cni === 'none') await syncUserAddons(session);
     await waitForNodes(run, session.api, workerDoctor(session));
     await awaitKubeProxy(session);
+    await syncUserAddons(session);
   } finally {
     session.access.close();
   }

@@ -1,5 +1,6 @@
 // What a cloud is asked to build (Layout) and what it reports back (ClusterView). Clouds implement these.
 import type { MachineFields } from '../spec/schema.ts';
+import type { CloudDrivers } from './addons/drivers.ts';
 
 export const API_PORT = 6443;
 export type Role = 'control-plane' | 'worker';
@@ -110,6 +111,8 @@ export interface ClusterView {
   bastions: Bastion[];
   /** Host names or addresses of the API's load balancers. */
   api: { public?: string; private?: string };
+  /** What should run in the cluster to use this cloud's disks and groups. */
+  drivers?: CloudDrivers;
 }
 
 /** What the cloud's controller manager needs in order to run. Its manifests are written once, for all clouds. */

@@ -1,6 +1,7 @@
 // Waits until every machine is a Ready node.
 import * as z from 'zod';
 import { reservedLabels } from './labels.ts';
+import { hasNoNetwork } from '../spec/addons.ts';
 import type { Machine } from './machines.ts';
 import type { KubernetesApi } from './remote/api.ts';
 import type { KubernetesFacts, KubernetesReader } from './run.ts';
@@ -31,7 +32,7 @@ export async function listNodes(api: KubernetesApi): Promise<Node[]> {
 
 function whyNotReady({ spec }: KubernetesFacts, machine: Machine, node: Node | undefined): string | undefined {
   if (!node) return machine.state === 'running' ? 'has not joined' : `is ${machine.state}`;
-  if (spec.network.cni === 'none') return undefined;
+  if (hasNoNetwork(spec)) return undefined;
   const ready = node.status.conditions.find(({ type }) => type === 'Ready');
   if (ready?.status !== 'True') return `is not Ready (${ready?.message ?? 'no status yet'})`;
   if (node.spec.taints.some(({ key }) => key === UNINITIALISED)) return 'awaits the cloud controller manager';
@@ -68,7 +69,7 @@ export interface Doctor {
 
 export async function waitForNodes(reader: KubernetesReader, api: KubernetesApi, doctor?: Doctor): Promise<void> {
   const { runtime } = reader;
-  const noNetwork = reader.facts().spec.network.cni === 'none';
+  const noNetwork = hasNoNetwork(reader.facts().spec);
   let refreshed = runtime.clock.now();
   let laggards: Laggard[] = [];
   const what = `every node to ${noNetwork ? 'register' : 'be Ready'}`;

@@ -2,6 +2,7 @@
 import type { ClusterIdentity } from '../base/identity.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { ClusterSpec } from '../spec/schema.ts';
+import type { UserAddon } from './addons/user/objects.ts';
 import type { Bastion, CloudController, ClusterView } from './machines.ts';
 import type { Secrets } from './secrets.ts';
 
@@ -26,6 +27,8 @@ export interface KubernetesFacts {
   view: ClusterView;
   /** The slots that the control plane should have; some may have no machine yet. */
   controlPlanes: string[];
+  /** Absent if this run leaves the user's add-ons alone. */
+  userAddons?: UserAddon[];
 }
 
 /** A run that only reads. */

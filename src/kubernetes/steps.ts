@@ -2,6 +2,7 @@
 import { hashOf } from '../base/hash.ts';
 import type { Change } from '../engine/resource.ts';
 import { type Addon, addonHash, addonsOf } from './addons/index.ts';
+import { userAddonChanges } from './addons/user/steps.ts';
 import type { Machine } from './machines.ts';
 import { apiNames } from './names.ts';
 import type { KubernetesFacts } from './run.ts';
@@ -65,5 +66,6 @@ export function pendingSteps(facts: KubernetesFacts): Change[] {
     addressStep(facts),
     ...addonsOf(facts).map(addonStep),
   ];
-  return steps.filter((step) => !isDone(facts, step)).map((step) => changeOf(facts, step));
+  const changes = steps.filter((step) => !isDone(facts, step)).map((step) => changeOf(facts, step));
+  return [...changes, ...userAddonChanges(facts, changeOf)];
 }

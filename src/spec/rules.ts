@@ -1,4 +1,5 @@
 // What must hold between fields, on every cloud.
+import { addonRules } from './addons.ts';
 import { CLOUD_NAMES, CLOUDS, cloudsIn } from './clouds/index.ts';
 import { each, finding, repeats } from './findings.ts';
 import { chooseFrom } from './nearest.ts';
@@ -129,6 +130,7 @@ function clusterRules(spec: ClusterSpec): Rule[] {
     () =>
       reservedKeys(['spec', 'kubernetes', 'kubelet'], kubelet(), isOurKubeletSetting, 'Keelson sets it; remove it.'),
     ...networkRules(spec),
+    ...addonRules(spec),
   ];
 }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { addonSchema } from './addons.ts';
 import { cloudSchema } from './clouds/index.ts';
 import * as field from './fields.ts';
 
@@ -146,6 +147,7 @@ const specSchema = z.strictObject({
   ssh: sshSchema.prefault({}).describe('Who may sign in to machines.'),
   bastion: bastionSchema.prefault({}).describe('The machine through which private machines are reached.'),
   secrets: secretsSchema.prefault({}).describe("Where the cluster's certificate authorities and keys are kept."),
+  addons: z.array(addonSchema).default([]).describe('Your own manifests and Helm charts, applied in this order.'),
   tags: z.record(z.string(), z.string()).default({}).describe('Put on every resource that takes tags.'),
   deletionProtection: z.boolean().default(false).describe('Makes destroy refuse until this is applied as false.'),
 });

@@ -60,6 +60,7 @@ describe('defaults', () => {
       workers: [],
       ssh: { authorizedKeys: [] },
       bastion: { persistent: false },
+      addons: [],
       tags: {},
       deletionProtection: false,
     });

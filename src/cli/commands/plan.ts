@@ -5,7 +5,7 @@ import { EXIT } from '../failure.ts';
 import { addRemovalFlags, onlyOption, type RemovalFlags, removalOptions } from '../options.ts';
 import { APPLYING, DESTROYING, showPlan } from '../review.ts';
 import type { Session } from '../session.ts';
-import { addTargetFlags, type TargetFlags, targetOf, wantedSpec } from '../target.ts';
+import { addonOptions, addTargetFlags, type TargetFlags, targetOf, wantedSpec } from '../target.ts';
 
 interface Flags extends TargetFlags, RemovalFlags, Pick<PlanOptions, 'only'> {
   destroy?: boolean;
@@ -19,7 +19,7 @@ async function planOfApply(session: Session, flags: Flags): Promise<Plan> {
   }
   const cluster = await wantedSpec(session, flags);
   const { plan } = await import('../../cluster/plan.ts');
-  return session.run((options) => plan(cluster, { ...options, only: flags.only }));
+  return session.run((options) => plan(cluster, { ...options, ...addonOptions(flags), only: flags.only }));
 }
 
 async function planOfDestroy(session: Session, flags: Flags): Promise<Plan> {

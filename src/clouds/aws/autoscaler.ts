@@ -1,8 +1,10 @@
 // How the cluster autoscaler finds our groups, and learns what an empty one would give it.
 import { type ClusterIdentity, controllerName } from '../../base/identity.ts';
 import type { Tags } from '../../engine/store.ts';
+import type { Autoscaler } from '../../kubernetes/addons/drivers.ts';
 import { POOL_LABEL } from '../../kubernetes/names.ts';
 import type { WorkerPool } from '../../spec/schema.ts';
+import type { Scope } from './scope.ts';
 
 export const AUTOSCALER_TAGS = 'k8s.io/cluster-autoscaler/';
 const TEMPLATE = `${AUTOSCALER_TAGS}node-template/`;
@@ -23,4 +25,13 @@ export function autoscalerTags(cluster: ClusterIdentity, pool: WorkerPool | unde
     ...labels.map(([key, value]) => [`${TEMPLATE}label/${key}`, value]),
     ...taints.map(({ key, value = '', effect }) => [`${TEMPLATE}taint/${key}`, `${value}:${effect}`]),
   ]);
+}
+
+/** It takes each group's bounds from the group, so a change to them needs no restart. */
+export function autoscalerFor({ cluster, aws }: Scope): Autoscaler {
+  return {
+    provider: 'aws',
+    args: [`--node-group-auto-discovery=asg:tag=${discoveryTag(cluster)}`],
+    env: { AWS_REGION: aws.region },
+  };
 }

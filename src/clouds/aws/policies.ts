@@ -1,4 +1,5 @@
 // What machines may do. Workers need nothing; no machine can read the record or the secrets.
+import { discoveryTag } from './autoscaler.ts';
 import type { Scope } from './scope.ts';
 
 export interface Policy {
@@ -8,6 +9,7 @@ export interface Policy {
 
 const policy = (...Statement: object[]): Policy => ({ Version: '2012-10-17', Statement });
 const ec2 = (...actions: string[]): string[] => actions.map((action) => `ec2:${action}`);
+const autoscaling = (...actions: string[]): string[] => actions.map((action) => `autoscaling:${action}`);
 const elb = (...actions: string[]): string[] => actions.map((action) => `elasticloadbalancing:${action}`);
 
 export function trustPolicy({ aws }: Scope): Policy {
@@ -15,15 +17,47 @@ export function trustPolicy({ aws }: Scope): Policy {
   return policy({ Effect: 'Allow', Principal: { Service }, Action: 'sts:AssumeRole' });
 }
 
-/** For the cloud controller manager: it reads the region, and writes only what has this cluster's tag. */
-export function controlPlanePolicy({ aws, kubernetesTag }: Scope): Policy {
-  const allow = (Action: string[], Condition?: object, Resource = '*'): object => ({
-    Effect: 'Allow',
-    Action,
-    Resource,
-    Condition,
-  });
-  const arn = (resource: string): string => `arn:${aws.partition}:ec2:${aws.region}:*:${resource}/*`;
+const allow = (Action: string[], Condition?: object, Resource = '*'): object => ({
+  Effect: 'Allow',
+  Action,
+  Resource,
+  Condition,
+});
+const arn = ({ aws }: Scope, resource: string): string => `arn:${aws.partition}:ec2:${aws.region}:*:${resource}/*`;
+
+function forStorage(scope: Scope): object[] {
+  const [request, resource] = [`aws:RequestTag/${scope.kubernetesTag}`, `aws:ResourceTag/${scope.kubernetesTag}`];
+  return [
+    allow(ec2('DescribeInstanceTypes', 'DescribeVolumes', 'DescribeVolumesModifications', 'DescribeVolumeStatus')),
+    allow(ec2('CreateVolume'), { StringEquals: { [request]: 'owned' } }, arn(scope, 'volume')),
+    allow(ec2('CreateTags'), { StringEquals: { 'ec2:CreateAction': 'CreateVolume' } }, arn(scope, 'volume')),
+    allow(ec2('AttachVolume', 'DetachVolume'), { StringEquals: { [resource]: 'owned' } }, arn(scope, 'instance')),
+    // Machines' own disks carry the cluster's tag too, but not the driver's.
+    allow(
+      ec2('AttachVolume', 'DetachVolume', 'ModifyVolume', 'DeleteVolume'),
+      { StringEquals: { [resource]: 'owned', 'aws:ResourceTag/ebs.csi.aws.com/cluster': 'true' } },
+      arn(scope, 'volume'),
+    ),
+  ];
+}
+
+function forAutoscaler({ cluster, spec }: Scope): object[] {
+  if (!spec?.workers.some((pool) => pool.autoscale)) return [];
+  return [
+    allow([
+      ...autoscaling('DescribeAutoScalingGroups', 'DescribeAutoScalingInstances', 'DescribeScalingActivities'),
+      ...autoscaling('DescribeLaunchConfigurations', 'DescribeTags'),
+      ...ec2('DescribeInstanceTypes', 'DescribeLaunchTemplateVersions'),
+    ]),
+    allow(autoscaling('SetDesiredCapacity', 'TerminateInstanceInAutoScalingGroup'), {
+      StringEquals: { [`aws:ResourceTag/${discoveryTag(cluster)}`]: 'owned' },
+    }),
+  ];
+}
+
+/** For the controllers on the control plane: they read the region, and write only what has this cluster's tags. */
+export function controlPlanePolicy(scope: Scope): Policy {
+  const { kubernetesTag } = scope;
   const taggedNow = { [`aws:RequestTag/${kubernetesTag}`]: 'owned' };
   return policy(
     allow([
@@ -42,11 +76,11 @@ export function controlPlanePolicy({ aws, kubernetesTag }: Scope): Policy {
     allow([...ec2('CreateSecurityGroup'), ...elb('CreateListener', 'CreateLoadBalancer', 'CreateTargetGroup')], {
       StringEquals: taggedNow,
     }),
-    allow(ec2('CreateSecurityGroup'), undefined, arn('vpc')),
+    allow(ec2('CreateSecurityGroup'), undefined, arn(scope, 'vpc')),
     allow(
       ec2('CreateTags'),
       { StringEquals: { ...taggedNow, 'ec2:CreateAction': 'CreateSecurityGroup' } },
-      arn('security-group'),
+      arn(scope, 'security-group'),
     ),
     allow(elb('AddTags'), { StringEquals: taggedNow, Null: { 'elasticloadbalancing:CreateAction': 'false' } }),
     allow(
@@ -65,5 +99,7 @@ export function controlPlanePolicy({ aws, kubernetesTag }: Scope): Policy {
     allow(['iam:CreateServiceLinkedRole'], {
       StringEquals: { 'iam:AWSServiceName': 'elasticloadbalancing.amazonaws.com' },
     }),
+    ...forStorage(scope),
+    ...forAutoscaler(scope),
   );
 }

@@ -5,6 +5,7 @@ import { newLook } from '../../engine/observation.ts';
 import type { Layout, Machine } from '../../kubernetes/machines.ts';
 import type { Site, SiteScope } from '../provider.ts';
 import type { Aws } from './api/client.ts';
+import { autoscalerFor } from './autoscaler.ts';
 import { addApi } from './blueprint/api.ts';
 import type { Draft } from './blueprint/draft.ts';
 import { Machines } from './blueprint/machines.ts';
@@ -15,6 +16,7 @@ import { kindsFor } from './kinds/index.ts';
 import { ownScalingGroups } from './kinds/scaling-group.ts';
 import { sweptKinds } from './kinds/swept.ts';
 import { Scope } from './scope.ts';
+import { storageFor } from './storage.ts';
 import { viewOf } from './view.ts';
 
 async function removeMachine(scope: Scope, { id: InstanceId, role }: Machine, shrink: boolean): Promise<void> {
@@ -42,6 +44,7 @@ async function removeMachine(scope: Scope, { id: InstanceId, role }: Machine, sh
 export function openSite(aws: Aws, siteScope: SiteScope): Site {
   const scope = new Scope(aws, siteScope);
   const kinds = kindsFor(scope);
+  const drivers = { storage: storageFor(scope), autoscaler: autoscalerFor(scope) };
 
   function blueprint(layout: Layout): Graph {
     const spec = required(scope.spec, 'a spec');
@@ -61,7 +64,7 @@ export function openSite(aws: Aws, siteScope: SiteScope): Site {
     kinds: [...Object.values(kinds), ...sweptKinds(scope)],
     viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.loadBalancer],
     blueprint,
-    view: (observation) => viewOf(kinds, observation),
+    view: (observation) => ({ ...viewOf(kinds, observation), drivers }),
     controller: async () => controllerFor(scope, required(scope.spec, 'a spec')),
     removeMachine: (machine, { shrink }) => removeMachine(scope, machine, shrink),
   };

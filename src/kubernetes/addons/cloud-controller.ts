@@ -1,12 +1,16 @@
 import { type ClusterIdentity, controllerName } from '../../base/identity.ts';
 import type { CloudController } from '../machines.ts';
+import { CLOUD_CONFIG } from './drivers.ts';
 import {
-  clusterRole,
+  account,
   clusterRoleBinding,
+  envOf,
   hostDaemon,
   type Manifest,
   mount,
   namespaced,
+  ON_CONTROL_PLANE,
+  READ,
   roleBinding,
   type Rule,
   serviceAccount,
@@ -14,10 +18,8 @@ import {
 
 export const CLOUD_CONTROLLER = 'cloud-controller-manager';
 const ROLE = `keelson:${CLOUD_CONTROLLER}`;
-const CONFIG_DIR = '/etc/kubernetes/cloud';
-const CONFIG_FILE = 'cloud.conf';
+const { dir: CONFIG_DIR, file: CONFIG_FILE } = CLOUD_CONFIG;
 
-const READ = ['get', 'list', 'watch'];
 const CHANGE = ['update', 'patch'];
 const RULES: Rule[] = [
   ['', ['nodes'], [...READ, ...CHANGE, 'delete']],
@@ -44,9 +46,7 @@ export function cloudController(cluster: ClusterIdentity, controller: CloudContr
     ...controller.args,
   ];
   return [
-    namespaced('ServiceAccount', name),
-    clusterRole(ROLE, RULES),
-    clusterRoleBinding(ROLE, ROLE, serviceAccount(name)),
+    ...account(name, RULES),
     clusterRoleBinding(`${ROLE}:auth-delegator`, 'system:auth-delegator', serviceAccount(name)),
     roleBinding(ROLE, 'extension-apiserver-authentication-reader', serviceAccount(name)),
     namespaced('Secret', name, { data }),
@@ -58,11 +58,11 @@ export function cloudController(cluster: ClusterIdentity, controller: CloudContr
         command: controller.command,
         args,
         resources: { requests: { cpu: '100m', memory: '64Mi' } },
-        env: Object.entries(controller.env ?? {}).map(([key, value]) => ({ name: key, value })),
+        env: envOf(controller.env),
         volumeMounts: [mount('config', CONFIG_DIR, true)],
       },
       volumes: [{ name: 'config', secret: { secretName: name } }],
-      pod: { nodeSelector: { 'node-role.kubernetes.io/control-plane': '' } },
+      pod: ON_CONTROL_PLANE,
     }),
   ];
 }

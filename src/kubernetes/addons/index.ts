@@ -6,10 +6,12 @@ import { reservedLabels } from '../labels.ts';
 import type { CloudController } from '../machines.ts';
 import { ADMIN_GROUP } from '../names.ts';
 import type { KubernetesFacts } from '../run.ts';
+import { AUTOSCALER, autoscaler, autoscalerImage } from './autoscaler.ts';
 import { CLOUD_CONTROLLER, cloudController } from './cloud-controller.ts';
 import { flannel } from './flannel.ts';
 import { KUBE_PROXY, kubeProxy } from './kube-proxy.ts';
 import { clusterRoleBinding, group, type Manifest, namespaced } from './objects.ts';
+import { storage } from './storage.ts';
 
 /** What only a writing run knows. */
 export interface AddonInputs {
@@ -54,7 +56,28 @@ function nodeLabels(spec: ClusterSpec): Addon {
   };
 }
 
-export function addonsOf({ cluster, spec }: KubernetesFacts): Addon[] {
+function driverAddons({ spec, view }: KubernetesFacts): Addon[] {
+  const { storage: disks, autoscaler: scaler } = view.drivers ?? {};
+  const { version } = spec.kubernetes;
+  const addons: (Addon | undefined)[] = [
+    disks && {
+      name: 'storage',
+      wanted: true,
+      settings: { driver: disks.name, image: disks.image },
+      manifests: ({ controller }) => storage(disks, [controller.config, controller.files]),
+    },
+    scaler && {
+      name: AUTOSCALER,
+      wanted: spec.workers.some((pool) => pool.autoscale),
+      settings: { image: autoscalerImage(version) },
+      manifests: () => autoscaler(version, scaler),
+    },
+  ];
+  return addons.filter((addon) => addon !== undefined);
+}
+
+export function addonsOf(facts: KubernetesFacts): Addon[] {
+  const { cluster, spec } = facts;
   const { version } = spec.kubernetes;
   return [
     {
@@ -88,6 +111,7 @@ export function addonsOf({ cluster, spec }: KubernetesFacts): Addon[] {
       manifests: ({ controller }) => cloudController(cluster, controller),
     },
     nodeLabels(spec),
+    ...driverAddons(facts),
   ];
 }
 

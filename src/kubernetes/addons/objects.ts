@@ -9,7 +9,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 export interface Manifest {
   apiVersion: string;
   kind: string;
-  metadata: { name: string; namespace?: string };
+  metadata: { name: string; namespace?: string; annotations?: Record<string, string> };
   [field: string]: unknown;
 }
 
@@ -17,14 +17,18 @@ export function namespaced(kind: string, name: string, body: object = {}, apiVer
   return { apiVersion, kind, metadata: { name, namespace: NAMESPACE }, ...body };
 }
 
-export type Rule = [apiGroup: string, resources: string[], verbs: string[]];
+export type Rule = [apiGroup: string, resources: string[], verbs: string[], names?: string[]];
+export const READ: string[] = ['get', 'list', 'watch'];
+
+const rulesOf = (rules: Rule[]): object[] =>
+  rules.map(([group, resources, verbs, resourceNames]) => ({ apiGroups: [group], resources, verbs, resourceNames }));
 
 export function clusterRole(name: string, rules: Rule[]): Manifest {
   return {
     apiVersion: `${RBAC}/v1`,
     kind: 'ClusterRole',
     metadata: { name },
-    rules: rules.map(([group, resources, verbs]) => ({ apiGroups: [group], resources, verbs })),
+    rules: rulesOf(rules),
   };
 }
 
@@ -41,6 +45,23 @@ export function roleBinding(name: string, role: string, subject: object): Manife
   return namespaced('RoleBinding', name, { roleRef, subjects: [subject] }, `${RBAC}/v1`);
 }
 
+/** A service account, with what it may do everywhere and what it may do in kube-system. */
+export function account(name: string, clusterRules: Rule[], localRules: Rule[] = []): Manifest[] {
+  const role = `keelson:${name}`;
+  const local = [
+    namespaced('Role', role, { rules: rulesOf(localRules) }, `${RBAC}/v1`),
+    roleBinding(role, role, serviceAccount(name)),
+  ];
+  return [
+    namespaced('ServiceAccount', name),
+    clusterRole(role, clusterRules),
+    clusterRoleBinding(role, role, serviceAccount(name)),
+    ...(localRules.length > 0 ? local : []),
+  ];
+}
+
+export const envOf = (values: Record<string, string> = {}): object[] =>
+  Object.entries(values).map(([name, value]) => ({ name, value }));
 export const fromField = (name: string, fieldPath: string): object => ({
   name,
   valueFrom: { fieldRef: { fieldPath } },
@@ -48,11 +69,20 @@ export const fromField = (name: string, fieldPath: string): object => ({
 export const hostPath = (name: string, path: string, type: string): object => ({ name, hostPath: { path, type } });
 export const mount = (name: string, mountPath: string, readOnly = false): object => ({ name, mountPath, readOnly });
 
+export const ON_CONTROL_PLANE: object = { nodeSelector: { 'node-role.kubernetes.io/control-plane': '' } };
+
+export interface Container {
+  env: object[];
+  volumeMounts: object[];
+  [field: string]: unknown;
+}
+
 export interface Daemon {
   name: string;
   /** What it reads only at its start: a change restarts it. */
   config: unknown;
-  container: { env: object[]; volumeMounts: object[]; [field: string]: unknown };
+  container: Container;
+  sidecars?: Container[];
   volumes: object[];
   pod?: object;
 }
@@ -61,14 +91,13 @@ export interface Daemon {
  * A daemon on the host's network. It reaches the API as the kubelet does, so it needs no kube-proxy, and it mounts the
  * host's /etc/hosts because a pod's own copy would not follow a change of address.
  */
-export function hostDaemon({ name, config, container, volumes, pod }: Daemon): Manifest {
+export function hostDaemon({ name, config, container, sidecars = [], volumes, pod }: Daemon): Manifest {
   const labels = { 'k8s-app': name };
-  const env = [
-    { name: 'KUBERNETES_SERVICE_HOST', value: API_NAME },
-    { name: 'KUBERNETES_SERVICE_PORT', value: String(API_PORT) },
-    ...container.env,
-  ];
-  const volumeMounts = [mount('hosts', '/etc/hosts', true), ...container.volumeMounts];
+  const containers = [{ name, ...container }, ...sidecars].map((each) => ({
+    ...each,
+    env: [...envOf({ KUBERNETES_SERVICE_HOST: API_NAME, KUBERNETES_SERVICE_PORT: String(API_PORT) }), ...each.env],
+    volumeMounts: [mount('hosts', '/etc/hosts', true), ...each.volumeMounts],
+  }));
   const template = {
     metadata: { labels, annotations: { 'keelson.dev/config': hashOf(config) } },
     spec: {
@@ -77,7 +106,7 @@ export function hostDaemon({ name, config, container, volumes, pod }: Daemon): M
       priorityClassName: 'system-node-critical',
       nodeSelector: { 'kubernetes.io/os': 'linux' },
       tolerations: [{ operator: 'Exists' }],
-      containers: [{ name, ...container, env, volumeMounts }],
+      containers,
       volumes: [hostPath('hosts', '/etc/hosts', 'File'), ...volumes],
       ...pod,
     },

@@ -16,11 +16,20 @@ const CLIENT = { name: 'keelson', organisations: ['system:masters'] };
 const NOT_FOUND = 404;
 const statusSchema = z.object({ message: z.string() });
 
+export const rootOf = (apiVersion: string): string => `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
+
 /** Every built-in kind that Keelson writes has a regular plural. */
-export function pathOf({ apiVersion, kind, metadata }: ObjectName): string {
-  const root = apiVersion.includes('/') ? '/apis' : '/api';
+const pluralOf = (kind: string): string => kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
+
+export function pathOf({ apiVersion, kind, metadata }: ObjectName, plural: string = pluralOf(kind)): string {
   const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
-  return `${root}/${apiVersion}${scope}/${kind.toLowerCase()}s/${encodeURIComponent(metadata.name)}`;
+  return `${rootOf(apiVersion)}${scope}/${plural}/${encodeURIComponent(metadata.name)}`;
+}
+
+function parsedAs<T>(schema: z.ZodType<T>, reply: Reply, path: string): T {
+  const parsed = schema.safeParse(jsonOf(reply));
+  if (parsed.success) return parsed.data;
+  throw new KeelsonError('kubernetes', `The API's answer to GET ${path} has an unknown form`, 'Run apply again.');
 }
 
 /** Each method is one attempt. A server that is down, busy or starting throws `unreachable`. */
@@ -34,31 +43,42 @@ export class KubernetesApi {
   }
 
   async get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-    const parsed = schema.safeParse(jsonOf(await this.#call({ method: 'GET', path })));
-    if (parsed.success) return parsed.data;
-    throw new KeelsonError('kubernetes', `The API's answer to GET ${path} has an unknown form`, 'Run apply again.');
+    return parsedAs(schema, await this.#call({ method: 'GET', path }), path);
+  }
+
+  /** Undefined if there is no such thing. */
+  async find<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+    const reply = await this.#call({ method: 'GET', path }, true);
+    return reply.status === NOT_FOUND ? undefined : parsedAs(schema, reply, path);
   }
 
   /** Server-side apply, which takes back the fields that others have changed. */
-  async apply(manifest: Manifest): Promise<void> {
-    const path = `${pathOf(manifest)}?fieldManager=keelson&force=true`;
+  async apply(manifest: Manifest, as = { path: pathOf(manifest), manager: 'keelson' }): Promise<void> {
+    const path = `${as.path}?fieldManager=${as.manager}&force=true&fieldValidation=Strict`;
     await this.#call({ method: 'PATCH', path, body: manifest, contentType: 'application/apply-patch+yaml' });
   }
 
   async remove(object: ObjectName): Promise<void> {
-    await this.#call({ method: 'DELETE', path: pathOf(object) });
+    await this.removeAt(pathOf(object));
   }
 
-  async #call(call: Call): Promise<Reply> {
+  /** By default a Job would leave its pods behind. */
+  async removeAt(path: string): Promise<void> {
+    await this.#call({ method: 'DELETE', path: `${path}?propagationPolicy=Background` });
+  }
+
+  async #call(call: Call, mayBeAbsent = call.method === 'DELETE'): Promise<Reply> {
     const secrets = await this.#reader.secrets();
     const authorities = secrets.authorities.cluster;
     const server = { peer: 'the Kubernetes API', name: API_NAME, authorities, client: CLIENT, dial: this.#dial };
     const reply = await send(this.#reader.runtime, server, call);
     const { status } = reply;
-    if (status < 300 || (status === NOT_FOUND && call.method === 'DELETE')) return reply;
+    if (status < 300 || (status === NOT_FOUND && mayBeAbsent)) return reply;
     const reason = redact(statusSchema.safeParse(jsonOf(reply)).data?.message ?? reply.text.slice(0, 200), secrets);
     const message = `the Kubernetes API answered ${call.method} ${call.path.split('?')[0]} with ${status}: ${reason}`;
-    if (status >= 500 || status === 429 || status === 409) throw unreachable(message);
+    // Server-side apply reports a field that does not fit the schema as its own fault.
+    const serverFault = status >= 500 && !reason.includes('failed to create typed patch object');
+    if (serverFault || status === 429 || status === 409) throw unreachable(message);
     throw new KeelsonError('kubernetes', message, "Correct what it names, and check this computer's clock.");
   }
 }

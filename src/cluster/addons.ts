@@ -1,0 +1,22 @@
+import { KeelsonError } from '../base/errors.ts';
+import type { Runtime } from '../base/runtime.ts';
+import type { UserAddon } from '../kubernetes/addons/user/objects.ts';
+import type { Cluster } from '../spec/schema.ts';
+import type { PlanOptions } from './types.ts';
+
+/** The spec's add-ons, or undefined if this run leaves them alone. It is the one place that reads their files. */
+export async function userAddonsOf(
+  runtime: Runtime,
+  document: Cluster,
+  { addons = 'apply', directory = '.', only }: PlanOptions,
+): Promise<UserAddon[] | undefined> {
+  const repairing = only !== undefined && only !== 'infrastructure';
+  if (addons === 'skip' || repairing) return undefined;
+  if (document.spec.addons.length === 0) return [];
+  if (addons !== 'apply') {
+    const message = 'spec.addons is not allowed here, because it reads local files and runs helm';
+    throw new KeelsonError('refused', message, 'Remove spec.addons, and install them with your own tools.');
+  }
+  const { renderAddons } = await import('../kubernetes/addons/user/render.ts');
+  return renderAddons({ document, directory, runtime });
+}

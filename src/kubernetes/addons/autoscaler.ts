@@ -1,0 +1,64 @@
+import type { Autoscaler } from './drivers.ts';
+import { account, envOf, hostDaemon, type Manifest, ON_CONTROL_PLANE, READ, type Rule } from './objects.ts';
+
+export const AUTOSCALER = 'cluster-autoscaler';
+const IMAGE = 'registry.k8s.io/autoscaling/cluster-autoscaler';
+/** It embeds the scheduler, so each minor release of Kubernetes has its own; a newer one takes the newest here. */
+const NEWEST_MINOR = 35;
+
+const CLUSTER_RULES: Rule[] = [
+  ['', ['nodes'], [...READ, 'update', 'patch']],
+  ['', ['pods/eviction'], ['create']],
+  ['', ['pods/status'], ['update']],
+  ['', ['events'], ['create', 'patch']],
+  [
+    '',
+    ['namespaces', 'pods', 'services', 'replicationcontrollers', 'persistentvolumeclaims', 'persistentvolumes'],
+    READ,
+  ],
+  ['apps', ['daemonsets', 'replicasets', 'statefulsets'], READ],
+  ['batch', ['jobs', 'cronjobs'], READ],
+  ['policy', ['poddisruptionbudgets'], READ],
+  ['resource.k8s.io', ['deviceclasses', 'resourceclaims', 'resourceslices'], READ],
+  ['storage.k8s.io', ['csidrivers', 'csinodes', 'csistoragecapacities', 'storageclasses', 'volumeattachments'], READ],
+];
+
+const LOCAL_RULES: Rule[] = [
+  ['', ['configmaps'], [...READ, 'create']],
+  ['', ['configmaps'], ['update', 'delete'], [`${AUTOSCALER}-status`]],
+  ['coordination.k8s.io', ['leases'], ['create']],
+  ['coordination.k8s.io', ['leases'], ['get', 'update'], [AUTOSCALER]],
+];
+
+export function autoscalerImage(kubernetesVersion: string): string {
+  return `${IMAGE}:v1.${Math.min(Number(kubernetesVersion.split('.')[1]), NEWEST_MINOR)}.0`;
+}
+
+export function autoscaler(kubernetesVersion: string, { provider, args, env }: Autoscaler): Manifest[] {
+  const name = AUTOSCALER;
+  return [
+    ...account(name, CLUSTER_RULES, LOCAL_RULES),
+    hostDaemon({
+      name,
+      config: null,
+      container: {
+        image: autoscalerImage(kubernetesVersion),
+        command: ['/cluster-autoscaler'],
+        args: [
+          `--cloud-provider=${provider}`,
+          '--leader-elect=true',
+          '--address=127.0.0.1:8085',
+          '--expander=least-waste',
+          // Or a CoreDNS pod would keep its pool from ever reaching zero.
+          '--skip-nodes-with-system-pods=false',
+          ...args,
+        ],
+        resources: { requests: { cpu: '50m', memory: '200Mi' } },
+        env: envOf(env),
+        volumeMounts: [],
+      },
+      volumes: [],
+      pod: ON_CONTROL_PLANE,
+    }),
+  ];
+}

@@ -1,0 +1,135 @@
+// A cloud's CSI driver and its default storage class. Both halves use the host's network, because other pods cannot
+// reach the metadata service.
+import { CLOUD_CONTROLLER } from './cloud-controller.ts';
+import { CLOUD_CONFIG, type Program, type StorageDriver } from './drivers.ts';
+import {
+  account,
+  type Container,
+  envOf,
+  fromField,
+  hostDaemon,
+  hostPath,
+  type Manifest,
+  mount,
+  ON_CONTROL_PLANE,
+  READ,
+  type Rule,
+} from './objects.ts';
+
+const [CONTROLLER, NODE] = ['csi-controller', 'csi-node'];
+const STORAGE = 'storage.k8s.io';
+const KUBELET = '/var/lib/kubelet';
+const SOCKET_DIR = '/csi';
+const resources = { requests: { cpu: '10m', memory: '32Mi' } };
+
+/** The newest that ask for no API which Kubernetes 1.31 lacks. */
+const SIDECARS = {
+  'csi-provisioner': 'v5.3.0',
+  'csi-attacher': 'v4.10.0',
+  'csi-resizer': 'v1.14.0',
+  'csi-node-driver-registrar': 'v2.15.0',
+};
+
+const NODE_RULES: Rule[] = [
+  ['', ['nodes', 'persistentvolumes'], READ],
+  ['', ['events'], ['create', 'update', 'patch']],
+  [STORAGE, ['csinodes', 'volumeattachments'], READ],
+];
+const CONTROLLER_RULES: Rule[] = [
+  ...NODE_RULES,
+  ['', ['persistentvolumes'], ['create', 'patch', 'delete']],
+  ['', ['persistentvolumeclaims'], [...READ, 'update']],
+  ['', ['persistentvolumeclaims/status'], ['patch']],
+  [STORAGE, ['storageclasses', 'volumeattributesclasses'], READ],
+  [STORAGE, ['volumeattachments', 'volumeattachments/status'], ['patch']],
+];
+const ELECTIONS: Rule = ['coordination.k8s.io', ['leases'], [...READ, 'create', 'update']];
+
+function sidecar(name: keyof typeof SIDECARS, args: string[], mounts: object[] = []): Container {
+  return {
+    name,
+    resources,
+    image: `registry.k8s.io/sig-storage/${name}:${SIDECARS[name]}`,
+    args: [`--csi-address=${SOCKET_DIR}/csi.sock`, ...args],
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true },
+    env: [],
+    volumeMounts: [mount('socket', SOCKET_DIR), ...mounts],
+  };
+}
+
+function plugin(driver: StorageDriver, { command, args, env }: Program, mounts: object[]): Container {
+  return {
+    command,
+    args,
+    resources,
+    image: driver.image,
+    env: [fromField('NODE_NAME', 'spec.nodeName'), ...envOf(env)],
+    volumeMounts: [mount('socket', driver.socketDir ?? SOCKET_DIR), ...mounts],
+  };
+}
+
+function controller(driver: StorageDriver, config: unknown): Manifest {
+  const elected = ['--leader-election', '--timeout=4m'];
+  const { sharesConfig } = driver.controller;
+  return hostDaemon({
+    name: CONTROLLER,
+    config: sharesConfig ? config : null,
+    container: plugin(driver, driver.controller, sharesConfig ? [mount('config', CLOUD_CONFIG.dir, true)] : []),
+    sidecars: [
+      sidecar('csi-provisioner', [...elected, '--default-fstype=ext4', '--extra-create-metadata', '--strict-topology']),
+      sidecar('csi-attacher', elected),
+      sidecar('csi-resizer', [...elected, '--handle-volume-inuse-error=false']),
+    ],
+    volumes: [
+      { name: 'socket', emptyDir: {} },
+      ...(sharesConfig ? [{ name: 'config', secret: { secretName: CLOUD_CONTROLLER } }] : []),
+    ],
+    pod: ON_CONTROL_PLANE,
+  });
+}
+
+function node(driver: StorageDriver): Manifest {
+  const home = `${KUBELET}/plugins/${driver.name}`;
+  const folders = ['/dev', ...(driver.node.hostPaths ?? [])];
+  const mounts = [
+    { ...mount('kubelet', KUBELET), mountPropagation: 'Bidirectional' },
+    ...folders.map((path, index) => mount(`host-${index}`, path)),
+  ];
+  const registration = [mount('registration', '/registration')];
+  return hostDaemon({
+    name: NODE,
+    config: null,
+    container: { ...plugin(driver, driver.node, mounts), securityContext: { privileged: true } },
+    sidecars: [sidecar('csi-node-driver-registrar', [`--kubelet-registration-path=${home}/csi.sock`], registration)],
+    volumes: [
+      hostPath('socket', home, 'DirectoryOrCreate'),
+      hostPath('kubelet', KUBELET, 'Directory'),
+      hostPath('registration', `${KUBELET}/plugins_registry`, 'Directory'),
+      ...folders.map((path, index) => hostPath(`host-${index}`, path, 'DirectoryOrCreate')),
+    ],
+    pod: { securityContext: { runAsUser: 0 } },
+  });
+}
+
+/** `config` is the controller manager's: a driver that shares it restarts when it changes. */
+export function storage(driver: StorageDriver, config: unknown): Manifest[] {
+  const apiVersion = `${STORAGE}/v1`;
+  const isDefault = { 'storageclass.kubernetes.io/is-default-class': 'true' };
+  return [
+    { apiVersion, kind: 'CSIDriver', metadata: { name: driver.name }, spec: { attachRequired: true } },
+    ...account(CONTROLLER, CONTROLLER_RULES, [ELECTIONS]),
+    ...account(NODE, NODE_RULES),
+    controller(driver, config),
+    node(driver),
+    {
+      apiVersion,
+      kind: 'StorageClass',
+      metadata: { name: 'default', annotations: isDefault },
+      provisioner: driver.name,
+      parameters: driver.parameters,
+      allowVolumeExpansion: true,
+      // A disk belongs to one zone, so it is made where its pod is placed.
+      volumeBindingMode: 'WaitForFirstConsumer',
+    },
+  ];
+}

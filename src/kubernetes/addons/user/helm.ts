@@ -1,0 +1,84 @@
+// Renders a chart with the caller's own helm. Helm never sees the cluster.
+import { execFile } from 'node:child_process';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { hashOf } from '../../../base/hash.ts';
+import { type Runtime, throwIfStopped } from '../../../base/runtime.ts';
+import { type HelmSpec, isRemoteChart } from '../../../spec/addons.ts';
+import type { Cluster } from '../../../spec/schema.ts';
+import { API_PORT } from '../../machines.ts';
+import { API_NAME } from '../../names.ts';
+import { MINUTES } from '../../wait.ts';
+import { broken, parseObjects, unreadable } from './manifests.ts';
+import { helmHooks, type UserAddon } from './objects.ts';
+
+export interface Rendering {
+  document: Cluster;
+  /** What paths are relative to. */
+  directory: string;
+  runtime: Pick<Runtime, 'env' | 'signal'>;
+}
+
+const LIMITS = { timeout: 5 * MINUTES, maxBuffer: 2 ** 27 };
+
+/** The values as JSON, with each `${keelson.NAME}` filled in. */
+function valuesOf({ metadata, spec }: Cluster, { values }: HelmSpec, place: string): string {
+  const known = new Map([
+    ['apiHost', API_NAME],
+    ['apiPort', String(API_PORT)],
+    ['clusterName', metadata.name],
+    ['podCidr', spec.network.podCidrs[0]],
+  ]);
+  return JSON.stringify(values).replace(/\$\{keelson\.(\w*)\}/g, (whole, name: string) => {
+    const value = known.get(name);
+    if (value) return value;
+    throw broken(`${place}.values`, `${whole} is unknown`, `Use one of: ${[...known.keys()].join(', ')}.`);
+  });
+}
+
+async function hashOfTree(path: string): Promise<string> {
+  if ((await stat(path)).isFile()) return hashOf(await readFile(path, 'base64'));
+  const names = (await readdir(path)).filter((name) => !name.startsWith('.')).sort();
+  return hashOf(await Promise.all(names.map(async (name) => [name, await hashOfTree(join(path, name))])));
+}
+
+function runHelm({ env, signal }: Rendering['runtime'], args: string[], input: string, place: string): Promise<string> {
+  return new Promise<string>((done, fail) => {
+    const child = execFile('helm', args, { ...LIMITS, env, signal }, (error, stdout, stderr) => {
+      if (!error) done(stdout);
+      else if (error.code === 'ENOENT') fail(broken(place, 'there is no helm on the PATH', 'Install Helm 3 or later.'));
+      else fail(broken(place, `helm failed: ${stderr.trim() || error.message}`));
+    });
+    // A helm that fails early reads no input; its exit tells why.
+    child.stdin?.on('error', () => undefined).end(input);
+  }).finally(() => throwIfStopped(signal));
+}
+
+/** The hash is of what goes in: many charts draw keys or passwords, so what comes out is never the same twice. */
+export async function renderChart(
+  rendering: Rendering,
+  name: string,
+  helm: HelmSpec,
+  place: string,
+): Promise<UserAddon> {
+  const { document, directory, runtime } = rendering;
+  const { repo, version, namespace } = helm;
+  const chart = isRemoteChart(helm) ? helm.chart : resolve(directory, helm.chart);
+  const content = isRemoteChart(helm)
+    ? [repo, chart, version]
+    : await hashOfTree(chart).catch((error: unknown) => {
+        throw unreadable(`${place}.chart`, chart, error);
+      });
+  const values = valuesOf(document, helm, place);
+  const kubernetes = document.spec.kubernetes.version;
+  const flags = Object.entries({ repo, version, namespace, 'kube-version': kubernetes, values: '-' }).flatMap(
+    ([flag, value]) => (value ? `--${flag}=${value}` : []),
+  );
+  const output = await runHelm(runtime, ['template', '--include-crds', ...flags, '--', name, chart], values, place);
+  // Helm 4 reports a download on standard output, before the first document.
+  const text = output.replace(/^((Pulled|Digest): .*\n)+/, '');
+  const objects = parseObjects(text, `${place}: helm's output`, { uniqueKeys: false }).filter(
+    ({ manifest }) => helmHooks(manifest)?.some((hook) => hook.endsWith('-install')) ?? true,
+  );
+  return { name, namespace, objects, hash: hashOf([content, namespace, kubernetes, JSON.parse(values)]) };
+}

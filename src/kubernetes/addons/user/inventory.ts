@@ -1,0 +1,59 @@
+// The objects that add-ons have created, and so may delete. It is kept in the cluster, so a restore brings it back in
+// step with them.
+import * as z from 'zod';
+import { KeelsonError } from '../../../base/errors.ts';
+import { stableJson } from '../../../base/hash.ts';
+import { parseJson } from '../../../engine/store.ts';
+import { pathOf } from '../../remote/api.ts';
+import type { Session } from '../../session.ts';
+import { namespaced } from '../objects.ts';
+
+const NAME = 'keelson-addons';
+const VERSION = 1;
+
+const entrySchema = z.object({
+  addon: z.string(),
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.object({ name: z.string(), namespace: z.string().optional() }),
+});
+const contentSchema = z.object({ version: z.literal(VERSION), objects: z.record(z.string(), entrySchema) });
+const configMapSchema = z.object({ data: z.object({ inventory: z.string() }) });
+
+export type Entry = z.output<typeof entrySchema>;
+
+export class Inventory {
+  /** By object id. */
+  readonly entries: Map<string, Entry>;
+  readonly #session: Session;
+  #saved: string;
+
+  static async read(session: Session): Promise<Inventory> {
+    const path = pathOf(namespaced('ConfigMap', NAME));
+    const found = await session.persist('the list of add-ons', () => session.api.find(path, configMapSchema));
+    if (!found) return new Inventory(session, {});
+    const content = contentSchema.safeParse(parseJson(found.data.inventory)).data;
+    if (content) return new Inventory(session, content.objects);
+    const hint = 'Upgrade Keelson, or delete it: what the add-ons have made so far is then never pruned.';
+    throw new KeelsonError('corrupt', `The ConfigMap kube-system/${NAME} is damaged, or from a newer Keelson`, hint);
+  }
+
+  private constructor(session: Session, objects: Record<string, Entry>) {
+    this.#session = session;
+    this.entries = new Map(Object.entries(objects));
+    this.#saved = this.#text();
+  }
+
+  /** Writes only if something has changed. */
+  async save(): Promise<void> {
+    const inventory = this.#text();
+    if (inventory === this.#saved) return;
+    const manifest = namespaced('ConfigMap', NAME, { data: { inventory } });
+    await this.#session.persist('the list of add-ons', () => this.#session.api.apply(manifest));
+    this.#saved = inventory;
+  }
+
+  #text(): string {
+    return stableJson({ version: VERSION, objects: Object.fromEntries(this.entries) });
+  }
+}

@@ -1,0 +1,163 @@
+// Puts the user's add-ons into the cluster, and prunes what they no longer hold. An object is listed as ours before it
+// is created and unlisted after it is deleted, so a killed run loses track of nothing.
+import * as z from 'zod';
+import { KeelsonError } from '../../../base/errors.ts';
+import type { Session } from '../../session.ts';
+import { type Step, stepKey } from '../../steps.ts';
+import { MINUTES, NotYet, waitFor } from '../../wait.ts';
+import type { Manifest } from '../objects.ts';
+import { type Address, Discovery } from './discovery.ts';
+import { type Entry, Inventory } from './inventory.ts';
+import {
+  helmHooks,
+  holdsData,
+  idOf,
+  isBuiltIn,
+  isKept,
+  namespaceOf,
+  type Stage,
+  STAGES,
+  stageOf,
+  type UserAddon,
+  type UserObject,
+  wantedIds,
+} from './objects.ts';
+import { DATA, pendingAddons, pendingDataRemovals } from './steps.ts';
+
+/** Apart from the built-in add-ons' manager, so that a patch to one of their objects keeps its other fields. */
+const MANAGER = 'keelson-addons';
+/** What the record holds for an add-on whose first apply has begun: removing it from the spec then prunes it. */
+const BEGUN = 'begun';
+const existingSchema = z.object({ metadata: z.object({ deletionTimestamp: z.string().optional() }) });
+
+interface Placed extends UserObject, Address {
+  id: string;
+}
+
+class Sync {
+  readonly #session: Session;
+  readonly #inventory: Inventory;
+  readonly #discovery: Discovery;
+
+  constructor(session: Session, inventory: Inventory) {
+    this.#session = session;
+    this.#inventory = inventory;
+    this.#discovery = new Discovery(session.api);
+  }
+
+  async apply(addon: UserAddon, stage: Stage): Promise<void> {
+    const placed: Placed[] = [];
+    for (const object of addon.objects.filter(({ manifest }) => stageOf(manifest) === stage)) {
+      placed.push(await this.#place(addon, object));
+    }
+    await this.#claim(addon, placed);
+    for (const object of placed) await this.#write(object);
+  }
+
+  /** Like Helm, it never removes the namespace that it made for a chart. */
+  async ensureNamespace({ name, namespace }: UserAddon): Promise<void> {
+    const { api } = this.#session;
+    await this.#session.persist(`the namespace of ${name}`, async () => {
+      if (await api.find(`/api/v1/namespaces/${namespace}`, existingSchema)) return;
+      await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    });
+  }
+
+  /** In the reverse of the order of applying. */
+  async prune(doomed: (id: string, entry: Entry) => boolean): Promise<void> {
+    const rank = ([, entry]: [string, Entry]): number => STAGES.indexOf(stageOf(entry));
+    const entries = [...this.#inventory.entries].filter(([id, entry]) => doomed(id, entry));
+    for (const [id, entry] of entries.sort((a, b) => rank(b) - rank(a))) {
+      await this.#session.persist(`the removal of ${id}`, async () => {
+        const address = await this.#discovery.locateInAnyVersion(entry);
+        if (address) await this.#session.api.removeAt(address.path);
+      });
+      this.#inventory.entries.delete(id);
+    }
+    await this.#inventory.save();
+  }
+
+  async #place(addon: UserAddon, object: UserObject): Promise<Placed> {
+    const { manifest, source } = object;
+    const unknown = `the cluster has no kind ${manifest.kind} in ${manifest.apiVersion}`;
+    const hint = 'Correct apiVersion and kind, or list the add-on that defines the kind before this one.';
+    const wait = { what: source, timeoutMs: 5 * MINUTES, hint };
+    const address = await waitFor(this.#session.run.runtime, wait, async () => {
+      const found = await this.#discovery.locate(manifest, namespaceOf(addon, manifest));
+      if (!found && isBuiltIn(manifest)) throw new KeelsonError('kubernetes', `${source}: ${unknown}`, hint);
+      return found ?? new NotYet(unknown);
+    });
+    return { ...object, ...address, id: idOf(manifest, address.namespace) };
+  }
+
+  /** What was there before an add-on named it is changed, but never becomes ours to delete. */
+  async #claim(addon: UserAddon, placed: readonly Placed[]): Promise<void> {
+    const { entries } = this.#inventory;
+    const { applied } = this.#session.run.facts().progress;
+    const marks: Record<string, string | undefined> = {};
+    for (const object of placed) {
+      const { id, namespace, manifest } = object;
+      const { apiVersion, kind, metadata } = manifest;
+      const exists = await this.#exists(object);
+      const ours = !isKept(manifest) && (entries.has(id) || !exists);
+      if (ours) entries.set(id, { addon: addon.name, apiVersion, kind, metadata: { name: metadata.name, namespace } });
+      else entries.delete(id);
+      if (holdsData(manifest)) marks[stepKey({ kind: DATA, name: id })] = ours ? addon.name : undefined;
+    }
+    if (Object.entries(marks).some(([key, mark]) => applied[key] !== mark)) await this.#session.record(marks);
+    await this.#inventory.save();
+  }
+
+  /** Waits out a deletion, which would take what we write with it. */
+  async #exists({ id, path }: Placed): Promise<boolean> {
+    const answer = await this.#session.persist(id, async () => {
+      const found = await this.#session.api.find(path, existingSchema);
+      return found?.metadata.deletionTimestamp ? new NotYet('it is still being deleted') : found !== undefined;
+    });
+    return answer === true;
+  }
+
+  async #write({ id, path, namespace, manifest, source }: Placed): Promise<void> {
+    const { api } = this.#session;
+    const body: Manifest = { ...manifest, metadata: { ...manifest.metadata, namespace } };
+    // A Job cannot be changed, and a chart's hook is meant to run again.
+    const rerun = manifest.kind === 'Job' && helmHooks(manifest) && this.#inventory.entries.has(id);
+    try {
+      await this.#session.persist(id, async () => {
+        if (rerun) await api.removeAt(path);
+        await api.apply(body, { path, manager: MANAGER });
+      });
+    } catch (error) {
+      if (!(error instanceof KeelsonError) || error.code !== 'kubernetes') throw error;
+      throw new KeelsonError('kubernetes', `${source}: ${error.message}`, 'Correct it, then run apply again.');
+    }
+  }
+}
+
+/** Applies only those that have changed, since each rendering of a chart may draw new keys. */
+export async function syncUserAddons(session: Session): Promise<void> {
+  const facts = session.run.facts();
+  const [steps, dataSteps] = [pendingAddons(facts), pendingDataRemovals(facts)];
+  if (!facts.userAddons || steps.length + dataSteps.length === 0) return;
+  const sync = new Sync(session, await Inventory.read(session));
+  const wanted = wantedIds(facts.userAddons);
+  const isAmong = (some: readonly Step[], name: string): boolean => some.some((step) => step.name === name);
+  const changed = facts.userAddons.filter(({ name }) => isAmong(steps, name));
+
+  // Also for a changed one: if this run fails and the edit is undone, the next must still put things back.
+  if (steps.length > 0) await session.record(Object.fromEntries(steps.map((step) => [stepKey(step), BEGUN])));
+  for (const addon of changed) await sync.apply(addon, 'foundations');
+  for (const [index, step] of steps.entries()) {
+    const addon = changed.find(({ name }) => name === step.name);
+    const later = steps.slice(index + 1);
+    await session.perform([step], async () => {
+      if (addon) {
+        await sync.ensureNamespace(addon);
+        for (const stage of STAGES.slice(1)) await sync.apply(addon, stage);
+      }
+      await sync.prune((id, entry) => !wanted.has(id) && !holdsData(entry) && !isAmong(later, entry.addon));
+    });
+  }
+  // Only what the plan named.
+  await session.perform(dataSteps, () => sync.prune((id) => isAmong(dataSteps, id)));
+}

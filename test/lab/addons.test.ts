@@ -1,0 +1,229 @@
+// Built-in and user add-ons against a real API server, with the real helm.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { systemClock } from '../../src/base/runtime.ts';
+import { userAddonsOf } from '../../src/cluster/addons.ts';
+import { addonsOf } from '../../src/kubernetes/addons/index.ts';
+import { userAddonChanges } from '../../src/kubernetes/addons/user/steps.ts';
+import { syncUserAddons } from '../../src/kubernetes/addons/user/sync.ts';
+import { applyAddons } from '../../src/kubernetes/cluster-settings.ts';
+import { generateSecrets } from '../../src/kubernetes/secrets.ts';
+import { Session } from '../../src/kubernetes/session.ts';
+import { changeOf } from '../../src/kubernetes/steps.ts';
+import { validateSpec } from '../../src/spec/validate.ts';
+import { cluster, fakeRuntime, newFacts } from '../kubernetes/fixtures.ts';
+import { documentWith } from '../spec/support.ts';
+import { type ApiServer, startApiServer } from '../support/api-server.ts';
+import { DRIVERS } from '../support/drivers.ts';
+import { configMap, folderWith } from '../support/files.ts';
+import { pathWithHelm } from '../support/helm.ts';
+
+// The API's port is fixed in a cluster, but not here.
+vi.mock('../../src/kubernetes/remote/ssh.ts', async (original) => ({
+  ...(await original<object>()),
+  dial: async () => connect(server.port, '127.0.0.1'),
+}));
+
+const secrets = await generateSecrets(cluster, new Date());
+const runtime = { ...fakeRuntime(), clock: systemClock };
+let server: ApiServer;
+
+beforeAll(async () => {
+  runtime.env = { PATH: await pathWithHelm(), HOME: process.env.HOME };
+  server = await startApiServer(secrets.authorities.cluster[0]);
+}, 300_000);
+afterAll(() => server?.close());
+
+function sessionOn(facts) {
+  const controller = async () => ({ provider: 'aws', image: 'controller', args: [], config: '[Global]' });
+  const save = async (progress) => void (facts.progress = progress);
+  return new Session({ runtime, via: 'auto', facts: () => facts, secrets: async () => secrets, save, controller });
+}
+
+const get = async (...args: string[]) => {
+  const text = await server.kubectl('get', ...args, '--ignore-not-found', '-o', 'json');
+  return text ? JSON.parse(text) : undefined;
+};
+
+describe.each(Object.entries(DRIVERS))('the built-in add-ons of %s', (_cloud, drivers) => {
+  const facts = newFacts();
+  facts.view.drivers = drivers;
+  Object.assign(facts.spec.workers[0], {
+    autoscale: { min: 0, max: 1 },
+    labels: { 'node-role.kubernetes.io/web': '' },
+  });
+  const daemons = async () => (await get('daemonsets', '-n', 'kube-system')).items;
+
+  it('are accepted, and so are their pods', async () => {
+    const session = sessionOn(facts);
+    onTestFinished(() => server.kubectl('delete', 'storageclass', 'default'));
+    await applyAddons(session);
+    expect(Object.keys(facts.progress.applied)).toHaveLength(addonsOf(facts).length);
+    expect(await get('storageclass', 'default')).toMatchObject({ provisioner: drivers.storage.name });
+    const pods = (await daemons()).map(({ metadata: { name, namespace }, spec }) => ({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name, namespace },
+      spec: spec.template.spec,
+    }));
+    expect(pods).toHaveLength(drivers.autoscaler ? 6 : 5);
+    const file = join(folderWith({ 'pods.yaml': [{ apiVersion: 'v1', kind: 'List', items: pods }] }), 'pods.yaml');
+    await server.kubectl('create', '--dry-run=server', '-f', file);
+
+    delete facts.spec.workers[0].autoscale;
+    await applyAddons(session);
+    expect(await daemons()).toHaveLength(5);
+  });
+});
+
+describe("the user's add-ons", () => {
+  const facts = newFacts();
+  const namespace = (name: string) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  const mouse = { apiVersion: 'example.com/v1', kind: 'Mouse', metadata: { name: 'jerry', namespace: 'shop' } };
+  const schema = { openAPIV3Schema: { type: 'object' } };
+  const definition = {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: 'mice.example.com' },
+    spec: {
+      group: 'example.com',
+      scope: 'Namespaced',
+      names: { kind: 'Mouse', plural: 'mice' },
+      versions: [{ name: 'v1', served: true, storage: true, schema }],
+    },
+  };
+
+  /** Gives the plan, with `!` on what is disruptive. */
+  async function planFor(addons: object[], directory: string) {
+    facts.userAddons = await userAddonsOf(runtime, validateSpec(documentWith({ addons })), { directory });
+    return userAddonChanges(facts, changeOf).map(
+      ({ action, name, disruptive }) => `${action}${disruptive ? '!' : ''} ${name}`,
+    );
+  }
+
+  async function sync(addons: object[], directory: string) {
+    const plan = await planFor(addons, directory);
+    await syncUserAddons(sessionOn(facts));
+    expect(await planFor(addons, directory)).toEqual([]);
+    return plan;
+  }
+
+  const syncObjects = (byAddon: Record<string, object[]>) =>
+    sync(
+      Object.keys(byAddon).map((name) => ({ name, manifests: [name] })),
+      folderWith(byAddon),
+    );
+  const base = [definition, namespace('shop')];
+
+  it('go in with namespaces and definitions first, whatever their order', async () => {
+    await server.apply(configMap('theirs', { old: '1' }));
+    const web = [
+      mouse,
+      configMap('a', { x: '1', y: '1' }),
+      configMap('b'),
+      configMap('c'),
+      configMap('theirs', { x: '1' }),
+    ];
+    expect(await syncObjects({ web, base: [...base, namespace('kube-public')] })).toEqual([
+      'create web',
+      'create base',
+    ]);
+    expect(await get('mice', 'jerry', '-n', 'shop')).toMatchObject(mouse);
+  });
+
+  it('follow an edit, prune what is gone, and spare what has moved or was not theirs', async () => {
+    const { uid } = (await get('configmap', 'c')).metadata;
+    const plan = await syncObjects({ web: [mouse, configMap('a', { x: '2' })], base: [...base, configMap('c')] });
+    expect(plan).toEqual(['update web', 'update base']);
+    const { items } = await get('configmaps');
+    expect(items.map(({ metadata, data }) => [metadata.name, data])).toEqual([
+      ['a', { x: '2' }],
+      ['c', undefined],
+      ['theirs', { old: '1', x: '1' }],
+    ]);
+    expect(items[1].metadata.uid).toBe(uid);
+  });
+
+  it.each([
+    [{ ...configMap('bad'), date: {} }, /bad:3: .*field not declared/],
+    [{ ...configMap('bad'), kind: 'ConfigMop' }, /bad:3: the cluster has no kind ConfigMop/],
+    [{ apiVersion: 'v1', kind: 'Service', metadata: { name: 'bad' } }, /bad:3: .*spec\.ports/],
+  ])('report %j at once, and a half-applied one is still pruned', async (object, message) => {
+    const kept = { web: [mouse, configMap('a', { x: '2' })], base: [...base, configMap('c')] };
+    await expect(syncObjects({ ...kept, bad: [configMap('half'), object] })).rejects.toThrow(message);
+    expect(await syncObjects(kept)).toEqual(['delete bad']);
+    expect(await get('configmap', 'half')).toBeUndefined();
+  });
+
+  it('are left alone by a run that has not read them', async () => {
+    const { applied } = facts.progress;
+    facts.userAddons = undefined;
+    await syncUserAddons(sessionOn(facts));
+    expect([userAddonChanges(facts, changeOf), facts.progress.applied]).toEqual([[], applied]);
+  });
+
+  it('are removed, with a warning for each thing that holds data', async () => {
+    expect(await syncObjects({})).toEqual([
+      'delete base',
+      'delete web',
+      'delete! CustomResourceDefinition.apiextensions.k8s.io mice.example.com',
+      'delete! Namespace shop',
+    ]);
+    expect((await get('configmaps')).items.map(({ metadata }) => metadata.name)).toEqual(['theirs']);
+    expect((await get('namespace', 'shop')).status.phase).toBe('Terminating');
+    expect(facts.progress.applied).toEqual({});
+  });
+
+  const job = (name: string, hook: string) => ({
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: { name, annotations: { 'helm.sh/hook': hook } },
+    spec: { template: { spec: { restartPolicy: 'Never', containers: [{ name, image: 'job:{{ .Chart.Version }}' }] } } },
+  });
+  const chartOf = (version: string) => ({
+    'net/Chart.yaml': `apiVersion: v2\nname: net\nversion: ${version}`,
+    'net/templates/all.yaml': [
+      configMap('{{ .Release.Name }}', { api: '{{ .Values.api }}', key: '{{ randAlphaNum 20 }}' }),
+      job('setup', 'pre-install, pre-upgrade'),
+      job('teardown', 'pre-delete'),
+    ],
+  });
+  const helm = { namespace: 'network', values: { api: '${keelson.apiHost}:${keelson.apiPort}' } };
+  const jobs = async () =>
+    (await get('jobs', '-n', 'network')).items.map(({ spec }) => spec.template.spec.containers[0].image);
+
+  it('come from a chart in a folder, which is quiet although it draws a key', async () => {
+    const addons = [{ name: 'cni', helm: { ...helm, chart: 'net' } }];
+    const directory = folderWith(chartOf('1.0.0'));
+    expect(await sync(addons, directory)).toEqual(['create cni']);
+    expect((await get('configmap', 'cni', '-n', 'network')).data.api).toBe('api.keelson.internal:6443');
+    expect(await jobs()).toEqual(['job:1.0.0']);
+    expect(await planFor(addons, folderWith({ 'net/values.yaml': 'a: 1' }, directory))).toEqual(['update cni']);
+    const broken = folderWith({ 'net/templates/bad.yaml': '{{ nope }}' }, directory);
+    await expect(planFor(addons, broken)).rejects.toThrow(/addons\[cni\]\.helm: helm failed.*bad\.yaml/);
+  });
+
+  it('come from a repository, run their hooks again, and leave their namespace', async () => {
+    const cwd = folderWith(chartOf('2.0.0'));
+    for (const args of [
+      ['package', 'net'],
+      ['repo', 'index', '.'],
+    ])
+      execFileSync('helm', args, { cwd, env: runtime.env });
+    const site = createServer(({ url }, response) => response.end(readFileSync(join(cwd, url)))).listen(0, '127.0.0.1');
+    onTestFinished(() => void site.close());
+    await once(site, 'listening');
+    const source = { chart: 'net', repo: `http://127.0.0.1:${site.address().port}`, version: '2.0.0' };
+    expect(await sync([{ name: 'cni', helm: { ...helm, ...source } }], folderWith({}))).toEqual(['update cni']);
+    expect(await jobs()).toEqual(['job:2.0.0']);
+
+    expect(await sync([], cwd)).toEqual(['delete cni']);
+    expect(await get('job', 'setup', '-n', 'network')).toBeUndefined();
+    expect((await get('namespace', 'network')).status.phase).toBe('Active');
+  });
+});

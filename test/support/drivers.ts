@@ -1,0 +1,11 @@
+// What each cloud says of its storage driver and its autoscaler.
+import { autoscalerFor as awsAutoscaler } from '../../src/clouds/aws/autoscaler.ts';
+import { storageFor as awsStorage } from '../../src/clouds/aws/storage.ts';
+import type { CloudDrivers } from '../../src/kubernetes/addons/drivers.ts';
+
+const cluster = { name: 'shop', id: 'abcdefghij' };
+const aws = { cluster, aws: { region: 'us-east-1' }, spec: { tags: { team: 'web' } } };
+
+export const DRIVERS: Record<string, CloudDrivers> = {
+  aws: { storage: awsStorage(aws), autoscaler: awsAutoscaler(aws) },
+};
