@@ -1,0 +1,46 @@
+// What differs between Alibaba Cloud's services and actions.
+export const VERSIONS = {
+  alidns: '2015-01-09',
+  ecs: '2014-05-26',
+  ess: '2014-08-28',
+  nlb: '2022-04-30',
+  oos: '2019-06-01',
+  ram: '2015-05-01',
+  slb: '2014-05-15',
+  sts: '2015-04-01',
+  vpc: '2016-04-28',
+} as const;
+
+export type Service = keyof typeof VERSIONS;
+/** `service:Action`, which is also its name in a RAM policy. */
+export type Action = `${Service}:${string}`;
+export type Parameters = Record<string, unknown>;
+
+export const split = (action: Action): [Service, string] => action.split(':') as [Service, string];
+
+export function hostOf(service: Service, region: string): string {
+  const central = service === 'ram' || service === 'alidns' || (service === 'ess' && region === 'cn-hangzhou');
+  return central ? `${service}.aliyuncs.com` : `${service}.${region}.aliyuncs.com`;
+}
+
+export const isWrite = (action: Action): boolean => !/:(Describe|List|Get|AssumeRole)/.test(action);
+
+/** The store's creates count too: it expects the name to be taken. */
+export function isRepeatable(action: Action, parameters: Parameters): boolean {
+  return 'ClientToken' in parameters || /^oos:|:(Delete|Release|Tag|Un[tT]ag|Authorize|Modify|Update|Set)/.test(action);
+}
+
+const WITHOUT_REGION = new RegExp(
+  '^(ram|sts|alidns):|^ecs:(DeleteInstance|StartInstance|DeleteDisk|DescribeInstanceTypes)$' +
+    '|^ess:(ModifyScalingGroup|(Create|Modify|Delete)ScalingConfiguration)$',
+);
+const NLB_IN_QUERY = /^nlb:(ListLoadBalancers|ListListeners|DescribeZones)$/;
+
+/** Adds the region where the action takes it, and puts each parameter where the action reads it. */
+export function arrange(action: Action, region: string, given: Parameters): { query: Parameters; body?: Parameters } {
+  const parameters = WITHOUT_REGION.test(action) ? given : { RegionId: region, ...given };
+  if (!action.startsWith('nlb:') || NLB_IN_QUERY.test(action)) return { query: parameters };
+  if (action !== 'nlb:ListServerGroups') return { query: {}, body: parameters };
+  const { Tag, ...body } = parameters;
+  return { query: { Tag }, body };
+}

@@ -1,0 +1,27 @@
+// What the record keeps of a cluster's place on Alibaba Cloud.
+import * as z from 'zod';
+
+const switchSchema = z.object({
+  zone: z.string(),
+  cidr: z.string(),
+  /** Set if it is borrowed. */
+  id: z.string().optional(),
+  /** Which /64 of the VPC's IPv6 range it takes. */
+  ipv6Index: z.int().optional(),
+});
+export type PlannedSwitch = z.output<typeof switchSchema>;
+
+export const detailsSchema = z.object({
+  version: z.literal(1),
+  /** One per zone. A zone that is given up keeps its vSwitch, which costs nothing. */
+  switches: z.array(switchSchema),
+  balancerZones: z.array(z.string()),
+  natZone: z.string().optional(),
+  /** A borrowed VPC's. */
+  ipv6Cidr: z.string().optional(),
+  /** Only where the bastion's machine type cannot run the control plane's image. */
+  bastionImage: z.string().optional(),
+  /** The DNS zones that may hold a name of ours. */
+  dnsZones: z.array(z.string()),
+});
+export type Details = z.output<typeof detailsSchema>;

@@ -1,0 +1,29 @@
+import { required } from '../../base/errors.ts';
+import type { Cloud, Connection } from '../provider.ts';
+import { signIn } from './api/client.ts';
+import { findImage } from './catalog.ts';
+import { markedClusters } from './discovery.ts';
+import { USER_DATA } from './machines.ts';
+import { place } from './placement.ts';
+import { openSite } from './site.ts';
+import { parameterStore, recordEntries } from './store.ts';
+
+export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
+  const { api, caller } = await signIn(required(cloud.alibaba, 'the Alibaba Cloud block'), runtime, calls);
+  return {
+    caller,
+    emulated: api.emulated,
+    consistencyMs: 3000,
+    userData: USER_DATA,
+    now: () => api.clock.now(),
+    records: (name) => parameterStore(api, 'records', name),
+    secrets: (name) => parameterStore(api, 'secrets', name),
+    recordEntries: () => recordEntries(api),
+    markedClusters: (name) => markedClusters(api, name),
+    place: (request) => place(api, request),
+    findImage: (fields, path) => findImage(api, fields, path),
+    open: (scope) => openSite(api, scope),
+    // The client core keeps one pool of connections for the process, whose idle ones hold nothing open.
+    close: () => undefined,
+  };
+}

@@ -1,0 +1,37 @@
+import type { Scope } from '../scope.ts';
+import { backendsKind, balancerKind, listenerKind, serverGroupKind } from './balancing.ts';
+import { dnsNameKind } from './dns-name.ts';
+import { policyKind, roleKind } from './identity.ts';
+import { bastionKind, controlPlaneKind } from './instance.ts';
+import { addressKind, natGatewayKind, snatEntryKind } from './nat.ts';
+import { ipv6GatewayKind, switchKind, vpcKind } from './network.ts';
+import { scalingGroupKind, strayWorkerKind } from './scaling-group.ts';
+import { securityGroupKind, securityRulesKind } from './security.ts';
+
+const MAKERS = {
+  vpc: vpcKind,
+  vSwitch: switchKind,
+  ipv6Gateway: ipv6GatewayKind,
+  natGateway: natGatewayKind,
+  address: addressKind,
+  snatEntry: snatEntryKind,
+  securityGroup: securityGroupKind,
+  securityRules: securityRulesKind,
+  policy: policyKind,
+  role: roleKind,
+  balancer: balancerKind,
+  serverGroup: serverGroupKind,
+  backends: backendsKind,
+  listener: listenerKind,
+  dnsName: dnsNameKind,
+  controlPlane: controlPlaneKind,
+  bastion: bastionKind,
+  scalingGroup: scalingGroupKind,
+  strayWorker: strayWorkerKind,
+};
+
+export type Kinds = { [Name in keyof typeof MAKERS]: ReturnType<(typeof MAKERS)[Name]> };
+
+export function kindsFor(scope: Scope): Kinds {
+  return Object.fromEntries(Object.entries(MAKERS).map(([name, make]) => [name, make(scope)])) as Kinds;
+}

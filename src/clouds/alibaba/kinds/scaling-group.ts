@@ -1,0 +1,245 @@
+// A worker pool: a scaling group, and the configuration from which it launches. A new configuration rolls no machine.
+import { hashOf } from '../../../base/hash.ts';
+import { distinct } from '../../../base/lists.ts';
+import { CloudError, unless } from '../../../engine/faults.ts';
+import { type Difference, differences, type Kind, type Step, setDifferences } from '../../../engine/resource.ts';
+import type { Tags } from '../../../engine/store.ts';
+import type { Api } from '../api/client.ts';
+import { faultOfCode } from '../api/errors.ts';
+import type { Parameters } from '../api/services.ts';
+import {
+  deleteInstance,
+  joinGroups,
+  keyOf,
+  type Launch,
+  lackingGroups,
+  launchParameters,
+  MACHINE_ACTIONS,
+  retagMachine,
+  stateOf,
+  TEMPLATE_TAG,
+} from '../machines.ts';
+import { type Instance, scalingActivities, scalingConfigurations, scalingInstances } from '../models/compute.ts';
+import { ownPools, type Pool, workersByGroup } from '../pools.ts';
+import type { Scope } from '../scope.ts';
+import { MACHINE_USES } from './instance.ts';
+import { markedKind } from './marked.ts';
+
+/** An activity's start is given to the minute. */
+const ACTIVITY_SLACK_MS = 65_000;
+
+interface Props {
+  launch: Launch;
+  spot: boolean;
+  vpcId: string;
+  zones: string[];
+  switchIds: string[];
+  size: number;
+  autoscale: { min: number; max: number } | undefined;
+}
+
+/** Within its bounds, an autoscaled group keeps the size that it has. */
+function sizesFor(
+  { size, autoscale }: Props,
+  pool?: Pool,
+): { MinSize: number; MaxSize: number; DesiredCapacity: number } {
+  const { min, max } = autoscale ?? { min: size, max: size };
+  return { MinSize: min, MaxSize: max, DesiredCapacity: Math.min(Math.max(pool?.DesiredCapacity ?? size, min), max) };
+}
+
+function settingDifferences(pool: Pool, props: Props): Difference[] {
+  const { MinSize, MaxSize, DesiredCapacity } = sizesFor(props, pool);
+  const actual = { size: pool.DesiredCapacity, minSize: pool.MinSize, maxSize: pool.MaxSize };
+  const shrinks = DesiredCapacity < (pool.DesiredCapacity ?? pool.TotalCapacity);
+  return [
+    ...differences(actual, { size: DesiredCapacity, minSize: MinSize, maxSize: MaxSize }).map((field) => ({
+      ...field,
+      disruptive: field.path === 'size' && shrinks,
+    })),
+    ...setDifferences('vSwitches', pool.VSwitchIds, props.switchIds),
+  ];
+}
+
+const staying = ({ members }: Pool): Instance[] => members.filter((member) => stateOf(member) !== 'stopped');
+
+/** The newest activity tells why a group lacks machines; the group goes on trying, but a person must act. */
+async function launchFailure(api: Api, ScalingGroupId: string, since: number): Promise<CloudError | undefined> {
+  const [last] = await scalingActivities(api, { ScalingGroupId });
+  if (!last || !['Failed', 'Rejected', 'Warning'].includes(last.StatusCode) || Date.parse(last.StartTime) < since)
+    return undefined;
+  const { ErrorCode = last.StatusCode, ErrorMessage = last.StatusMessage ?? '' } = last;
+  const fault = faultOfCode(ErrorCode) ?? 'invalid';
+  if (!['quota', 'capacity', 'forbidden', 'invalid'].includes(fault)) return undefined;
+  return new CloudError(fault, `${ScalingGroupId} cannot launch its machines: ${ErrorCode}: ${ErrorMessage}`, {
+    cloudCode: ErrorCode,
+  });
+}
+
+/** The cloud keeps a configuration for as long as a machine made from it lives. */
+async function pruneConfigurations(api: Api, pool: Pool, ids: readonly string[]): Promise<void> {
+  const inactive = ids.filter((id) => id !== pool.ActiveScalingConfigurationId);
+  if (inactive.length === 0) return;
+  const used = new Set(
+    (await scalingInstances(api, { ScalingGroupId: pool.id })).map((member) => member.ScalingConfigurationId),
+  );
+  for (const ScalingConfigurationId of inactive.filter((id) => !used.has(id))) {
+    await unless('missing', api.send('ess:DeleteScalingConfiguration', { ScalingConfigurationId }));
+  }
+}
+
+export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
+  const { api } = scope;
+  const machineTags = (key: string, { launch }: Props): Tags => scope.tags(key, { [TEMPLATE_TAG]: launch.fingerprint });
+  /** User data is a function, so it is no part of the hash: a new release of Keelson makes no new configuration. */
+  const configurationName = (key: string, props: Props): string =>
+    `keelson-${hashOf([props.launch, props.spot, machineTags(key, props)])}`;
+
+  const configurationDifferences = ({ configuration }: Pool, props: Props, key: string): Difference[] =>
+    differences(
+      {
+        configuration: configuration?.ScalingConfigurationName,
+        machineType: configuration?.InstanceType,
+        image: configuration?.ImageId,
+      },
+      {
+        configuration: configurationName(key, props),
+        machineType: props.launch.machineType,
+        image: props.launch.image,
+      },
+    );
+
+  function memberDifferences(pool: Pool, { launch }: Props, key: string): Difference[] {
+    const all = staying(pool).flatMap((member) => [
+      ...scope.tagDifferences(member, scope.tags(key), 'machines.tags'),
+      ...setDifferences('machines.securityGroups', [], lackingGroups(member, launch.groupIds)),
+    ]);
+    return distinct(all, ({ path, to }) => `${path} ${to}`);
+  }
+
+  /** Gives the id of a configuration that fits, which an earlier run may have made. */
+  async function configure(pool: Pool, props: Props, { key, token }: Step): Promise<string> {
+    const ScalingConfigurationName = configurationName(key, props);
+    const { image: ImageId, machineType: InstanceType } = props.launch;
+    const all = await scalingConfigurations(api, { ScalingGroupId: pool.id });
+    const named = all.find((candidate) => candidate.ScalingConfigurationName === ScalingConfigurationName);
+    if (named) {
+      const edited = named.ImageId !== ImageId || named.InstanceType !== InstanceType;
+      if (edited)
+        await api.send('ess:ModifyScalingConfiguration', {
+          ScalingConfigurationId: named.id,
+          ImageId,
+          InstanceTypes: [InstanceType],
+        });
+      return named.id;
+    }
+    await pruneConfigurations(
+      api,
+      pool,
+      all.map(({ id }) => id),
+    );
+    const request: Parameters = {
+      ...(await launchParameters(api, props.launch, props.zones)),
+      ScalingGroupId: pool.id,
+      ScalingConfigurationName,
+      InstanceName: scope.name(key),
+      SpotStrategy: props.spot ? 'SpotAsPriceGo' : 'NoSpot',
+      Tags: JSON.stringify(machineTags(key, props)),
+      ClientToken: hashOf([token, pool.id, pool.ActiveScalingConfigurationId], 32),
+    };
+    return api.make('ess:CreateScalingConfiguration', request, 'ScalingConfigurationId');
+  }
+
+  return markedKind(scope, {
+    name: 'scaling-group',
+    uses: ['worker', ...MACHINE_USES],
+    slow: true,
+    machine: true,
+    taggedAs: { service: 'ess', type: 'scalinggroup' },
+    actions: {
+      read: [
+        ...MACHINE_ACTIONS.read,
+        'ess:DescribeScalingGroups',
+        'ess:DescribeScalingConfigurations',
+        'ess:DescribeScalingInstances',
+        'ess:DescribeScalingActivities',
+      ],
+      write: [
+        ...MACHINE_ACTIONS.write,
+        'ess:CreateScalingGroup',
+        'ess:ModifyScalingGroup',
+        'ess:EnableScalingGroup',
+        'ess:DeleteScalingGroup',
+        'ess:CreateScalingConfiguration',
+        'ess:ModifyScalingConfiguration',
+        'ess:DeleteScalingConfiguration',
+        'ess:RemoveInstances',
+        'ram:CreateServiceLinkedRole',
+      ],
+    },
+    read: (look) => ownPools(scope, look),
+    describe({ LifecycleState, DesiredCapacity = 0, members }) {
+      if (LifecycleState === 'Deleting') return { status: 'deleting' };
+      const short = members.filter((member) => stateOf(member) === 'running').length < DesiredCapacity;
+      return {
+        status: LifecycleState === 'Active' && short ? 'pending' : undefined,
+        disruptive: true,
+        inUse: members.length > 0,
+      };
+    },
+    summary: (props) => ({
+      size: sizesFor(props).DesiredCapacity,
+      machineType: props.launch.machineType,
+      image: props.launch.image,
+    }),
+    diff: (pool, props, key) => [
+      ...differences({ vpcId: pool.VpcId }, { vpcId: props.vpcId }, { replace: true }),
+      ...settingDifferences(pool, props),
+      ...configurationDifferences(pool, props, key),
+      ...differences({ enabled: pool.LifecycleState === 'Active' }, { enabled: true }),
+      ...memberDifferences(pool, props, key),
+    ],
+    create: (props, { name, marks }) =>
+      api.make(
+        'ess:CreateScalingGroup',
+        { ...marks, ...sizesFor(props), ScalingGroupName: name, VSwitchIds: props.switchIds, MultiAZPolicy: 'BALANCE' },
+        'ScalingGroupId',
+      ),
+    async update(pool, props, step) {
+      const { id: ScalingGroupId, ActiveScalingConfigurationId: active } = pool;
+      for (const member of staying(pool)) {
+        await retagMachine(scope, member, scope.tagChanges(member, scope.tags(step.key)));
+        await joinGroups(api, member, props.launch.groupIds);
+      }
+      const wanted =
+        configurationDifferences(pool, props, step.key).length > 0 ? await configure(pool, props, step) : active;
+      const enabled = pool.LifecycleState === 'Active';
+      // In one write, so that a group that grows never launches from the old configuration.
+      const switched = enabled && wanted !== active ? { ActiveScalingConfigurationId: wanted } : undefined;
+      const settings =
+        settingDifferences(pool, props).length > 0
+          ? { ...sizesFor(props, pool), VSwitchIds: props.switchIds }
+          : undefined;
+      if (switched || settings) await api.send('ess:ModifyScalingGroup', { ScalingGroupId, ...switched, ...settings });
+      if (!enabled) await api.send('ess:EnableScalingGroup', { ScalingGroupId, ActiveScalingConfigurationId: wanted });
+    },
+    delete: ({ id }) => api.send('ess:DeleteScalingGroup', { ScalingGroupId: id, ForceDelete: true }),
+    whyStuck: ({ id }, pendingSince) =>
+      launchFailure(api, id, api.clock.now() - (api.runtime.clock.now() - pendingSince) - ACTIVITY_SLACK_MS),
+  });
+}
+
+/** Workers that have outlived their group. None is ever declared, so each is removed. */
+export function strayWorkerKind(scope: Scope): Kind<never, Instance> {
+  return {
+    name: 'worker',
+    uses: MACHINE_USES,
+    slow: true,
+    machine: true,
+    actions: { read: ['ecs:DescribeInstances', 'ess:DescribeScalingGroups'], write: ['ecs:DeleteInstance'] },
+    async list(look) {
+      const strays = (await workersByGroup(scope, look)).get(undefined) ?? [];
+      return strays.map((instance) => ({ key: keyOf(instance), id: instance.id, state: instance, disruptive: true }));
+    },
+    delete: ({ id }) => deleteInstance(scope.api, id),
+  };
+}

@@ -1,0 +1,119 @@
+// What all machines share, whether Keelson or a scaling group launches them.
+import { MARKS } from '../../base/identity.ts';
+import { batches } from '../../base/lists.ts';
+import { allFinished } from '../../base/runtime.ts';
+import type { Look } from '../../engine/resource.ts';
+import type { MachineState, UserData } from '../../kubernetes/machines.ts';
+import type { MachineFields } from '../../spec/schema.ts';
+import type { Api } from './api/client.ts';
+import type { Listing } from './api/listing.ts';
+import type { Action, Parameters } from './api/services.ts';
+import { diskCategory } from './catalog.ts';
+import { disks, type Instance, instances, taggedIds } from './models/compute.ts';
+import type { Scope } from './scope.ts';
+import { type TagChanges, tagActions, writeTags } from './tagging.ts';
+
+/** A scaling configuration's limit, which is lower than an instance's. */
+export const USER_DATA = { maxBytes: 16 * 1024, binary: true } as const;
+export const TEMPLATE_TAG = 'keelson-template';
+export const BASTION_PREFIX = 'bastion-';
+export const POOL_PREFIX = 'pool-';
+/** A listing that is filtered by tag ends here. */
+const MOST_TAG_MATCHES = 1000;
+const IDS_PER_LISTING = 100;
+
+export const MACHINE_ACTIONS: { read: readonly Action[]; write: readonly Action[] } = {
+  read: ['ecs:DescribeInstances', 'ecs:ListTagResources', 'ecs:DescribeDisks', 'ecs:DescribeAvailableResource'],
+  write: ['ecs:RunInstances', 'ecs:JoinSecurityGroup', 'ram:PassRole', ...tagActions('ecs')],
+};
+
+export interface Launch extends Partial<Pick<MachineFields, 'disk' | 'stateDisk'>> {
+  image: string;
+  machineType: string;
+  fingerprint: string;
+  userData: UserData;
+  role?: string;
+  groupIds: string[];
+  /** The ceiling of a public address's traffic; 0 gives no such address. */
+  publicMbits: number;
+  ipv6: boolean;
+  apiAddress?: string;
+}
+
+const STATES: Record<string, MachineState> = { Running: 'running', Stopping: 'stopped', Stopped: 'stopped' };
+
+/** The cloud has no state for an instance that is being deleted: it stops, and then it is gone. */
+export const stateOf = ({ Status }: Instance): MachineState => STATES[Status] ?? 'pending';
+export const keyOf = ({ Tags }: Instance): string => Tags[MARKS.key] ?? '';
+export const nodeNameOf = (region: string, id: string): string => `${region}.${id}`;
+
+const allTagged: Listing<Instance> = async (api, filter) => {
+  const first = await instances(api, filter);
+  if (first.length < MOST_TAG_MATCHES) return first;
+  const known = new Set(first.map(({ id }) => id));
+  const ids = (await taggedIds(api, { ResourceType: 'instance', ...filter }))
+    .map(({ id }) => id)
+    .filter((id) => !known.has(id));
+  const rest = batches(ids, IDS_PER_LISTING).map((some) => instances(api, { InstanceIds: JSON.stringify(some) }));
+  return [...first, ...(await allFinished(rest)).flat()];
+};
+
+export const ownInstances = (scope: Scope, look: Look): Promise<Instance[]> => scope.own(look, 'instances', allTagged);
+
+/** The parameters that RunInstances and CreateScalingConfiguration have in common. */
+export async function launchParameters(api: Api, launch: Launch, zones: readonly string[]): Promise<Parameters> {
+  const { machineType, disk, stateDisk, publicMbits } = launch;
+  const needsDefault = !disk?.type || (stateDisk && !stateDisk.type);
+  const fallback = needsDefault ? await diskCategory(api, machineType, zones) : undefined;
+  const spell = ({ sizeGb, type = fallback, kmsKey }: Partial<MachineFields['disk']> = {}): Parameters => ({
+    Size: sizeGb,
+    Category: type,
+    ...(kmsKey && { Encrypted: true, KMSKeyId: kmsKey }),
+  });
+  // The controller manager finds a machine by `<region>.<id>`, and its guide names nodes the same.
+  const name = nodeNameOf(api.region, '{instanceId}');
+  const userData = await launch.userData({
+    ...USER_DATA,
+    nodeName: name,
+    providerId: name,
+    apiAddress: launch.apiAddress,
+    stateDiskDevices: ['/dev/vd[a-z]', '/dev/nvme[0-9]n1'],
+  });
+  return {
+    ImageId: launch.image,
+    InstanceType: machineType,
+    SecurityGroupIds: launch.groupIds,
+    RamRoleName: launch.role,
+    SystemDisk: spell(disk),
+    DataDisk: stateDisk && [{ ...spell(stateDisk), DeleteWithInstance: true }],
+    InternetChargeType: 'PayByTraffic',
+    InternetMaxBandwidthOut: publicMbits,
+    Ipv6AddressCount: launch.ipv6 ? 1 : undefined,
+    HttpTokens: 'required',
+    UserData: Buffer.from(userData).toString('base64'),
+  };
+}
+
+export const lackingGroups = ({ SecurityGroupIds }: Instance, wanted: readonly string[]): string[] =>
+  wanted.filter((id) => !SecurityGroupIds.includes(id));
+
+export async function joinGroups(api: Api, instance: Instance, wanted: readonly string[]): Promise<void> {
+  for (const SecurityGroupId of lackingGroups(instance, wanted)) {
+    await api.send('ecs:JoinSecurityGroup', { InstanceId: instance.id, SecurityGroupId });
+  }
+}
+
+/** The instance comes last, because only its tags are compared. A persistent volume is not a part of its machine. */
+export async function retagMachine(scope: Scope, instance: Instance, changes: TagChanges): Promise<void> {
+  if (changes.removed.length + Object.keys(changes.set).length === 0) return;
+  const { api } = scope;
+  const parts = {
+    disk: (await disks(api, { InstanceId: instance.id })).filter((disk) => scope.owns(disk)).map(({ id }) => id),
+    eni: instance.NetworkInterfaces.filter(({ Type }) => Type === 'Primary').map((nic) => nic.NetworkInterfaceId),
+    instance: [instance.id],
+  };
+  for (const [type, ids] of Object.entries(parts)) await writeTags(api, { service: 'ecs', type }, ids, changes);
+}
+
+export const deleteInstance = (api: Api, InstanceId: string): Promise<void> =>
+  api.send('ecs:DeleteInstance', { InstanceId, Force: true });

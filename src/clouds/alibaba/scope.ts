@@ -1,0 +1,97 @@
+// One cluster on Alibaba Cloud: its names, its tags, and the rule for what is its own.
+import { type ClusterIdentity, controllerName, MARKS, marksOf, resourceName } from '../../base/identity.ts';
+import { poll } from '../../engine/patience.ts';
+import type { Difference, Found, Kind, Look } from '../../engine/resource.ts';
+import { spentToken } from '../../engine/steps.ts';
+import type { Tags } from '../../engine/store.ts';
+import { Watcher } from '../../engine/watcher.ts';
+import type { ClusterSpec } from '../../spec/schema.ts';
+import type { SiteScope } from '../provider.ts';
+import type { Api } from './api/client.ts';
+import type { Listing } from './api/listing.ts';
+import type { Parameters } from './api/services.ts';
+import { type Details, detailsSchema } from './details.ts';
+import { type TagChanges, withTag } from './tagging.ts';
+
+/** The tightest of the services' limits. */
+const LONGEST_NAME = 64;
+const LISTED_WITHIN_MS = 90_000;
+/** By this tag the controllers inside a cluster mark what they make. */
+export const CONTROLLER_TAG = 'ack.aliyun.com';
+
+export interface Marked {
+  id: string;
+  Tags: Tags;
+}
+
+export class Scope {
+  readonly api: Api;
+  readonly cluster: ClusterIdentity;
+  /** Absent when the record is lost. */
+  readonly spec: ClusterSpec | undefined;
+  readonly details: Details | undefined;
+  readonly idFilter: Parameters;
+  readonly #retiredTags: readonly string[];
+  readonly #watcher: Watcher;
+
+  constructor(api: Api, { cluster, spec, placement, retiredTags }: SiteScope) {
+    this.api = api;
+    this.cluster = cluster;
+    this.spec = spec;
+    this.details = placement && detailsSchema.parse(placement.details);
+    this.idFilter = withTag(MARKS.id, cluster.id);
+    this.#retiredTags = retiredTags;
+    this.#watcher = new Watcher(api.runtime, false);
+  }
+
+  name(key: string): string {
+    return resourceName(this.cluster, key, LONGEST_NAME);
+  }
+
+  tags(key: string, extra: Tags = {}): Tags {
+    return { ...this.spec?.tags, ...extra, ...marksOf(this.cluster, key) };
+  }
+
+  owns({ Tags }: Marked): boolean {
+    return Tags[MARKS.id] === this.cluster.id;
+  }
+
+  /** Made for this cluster by one of its controllers, and not merely lent to it. */
+  isKubernetesMade({ Tags }: Marked): boolean {
+    return (
+      Tags[CONTROLLER_TAG] === controllerName(this.cluster) &&
+      !(MARKS.id in Tags || 'kubernetes.reused.by.user' in Tags)
+    );
+  }
+
+  /** What carries our id, whatever the server made of the filter. One look reads each `name` once. */
+  own<Item extends Marked>(look: Look, name: string, read: Listing<Item>, filter = this.idFilter): Promise<Item[]> {
+    return look.once(name, async () => (await read(this.api, filter)).filter((item) => this.owns(item)));
+  }
+
+  /** Other people's tags stay. */
+  tagChanges({ Tags }: Marked, wanted: Tags): TagChanges {
+    return {
+      set: Object.fromEntries(Object.entries(wanted).filter(([key, value]) => Tags[key] !== value)),
+      removed: this.#retiredTags.filter((key) => Object.hasOwn(Tags, key) && !Object.hasOwn(wanted, key)),
+    };
+  }
+
+  tagDifferences(item: Marked, wanted: Tags, prefix = 'tags'): Difference[] {
+    const { set, removed } = this.tagChanges(item, wanted);
+    return [...Object.keys(set), ...removed].map((key) => ({
+      path: `${prefix}.${key}`,
+      from: item.Tags[key] ?? null,
+      to: set[key] ?? null,
+    }));
+  }
+
+  /** A create answers with an id alone. One that no listing ever shows came from a token whose resource is gone. */
+  async listed<Props, State>(kind: Kind<Props, State>, id: string): Promise<Found<State>> {
+    const found = await poll(this.api.runtime, LISTED_WITHIN_MS, async () =>
+      (await this.#watcher.list(kind)).find((candidate) => candidate.id === id),
+    );
+    if (!found) throw spentToken(id);
+    return found as Found<State>;
+  }
+}

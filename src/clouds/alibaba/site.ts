@@ -1,0 +1,58 @@
+import { required } from '../../base/errors.ts';
+import { unless } from '../../engine/faults.ts';
+import { Graph } from '../../engine/graph.ts';
+import type { Layout, Machine } from '../../kubernetes/machines.ts';
+import type { Site, SiteScope } from '../provider.ts';
+import type { Api } from './api/client.ts';
+import { addApi } from './blueprint/api.ts';
+import type { Draft } from './blueprint/draft.ts';
+import { Machines } from './blueprint/machines.ts';
+import { addNetwork } from './blueprint/network.ts';
+import { addSecurity } from './blueprint/security.ts';
+import { controllerFor } from './controller.ts';
+import { kindsFor } from './kinds/index.ts';
+import { sweptKinds } from './kinds/swept.ts';
+import { deleteInstance } from './machines.ts';
+import { persist } from './persist.ts';
+import { removeFromGroup } from './pools.ts';
+import { Scope } from './scope.ts';
+import { viewOf } from './view.ts';
+
+/** A machine that is starting or stopping refuses to go until it has finished. */
+function removeMachine(scope: Scope, { id, role }: Machine, shrink: boolean): Promise<void> {
+  return persist(scope.api.runtime, id, ['in-use'], async () => {
+    if (role === 'worker' && (await unless('missing', removeFromGroup(scope, id, shrink)))) return;
+    await unless('missing', deleteInstance(scope.api, id));
+  });
+}
+
+export function openSite(api: Api, siteScope: SiteScope): Site {
+  const scope = new Scope(api, siteScope);
+  const kinds = kindsFor(scope);
+
+  function blueprint(layout: Layout): Graph {
+    const spec = required(scope.spec, 'a spec');
+    const { zones, networkCidr } = required(siteScope.placement, 'a placement');
+    const details = required(scope.details, 'a placement');
+    const dualStack = spec.network.ipFamily === 'dual-stack';
+    const draft: Draft = { graph: new Graph(), kinds, spec, details, zones, networkCidr, layout, dualStack };
+    const network = addNetwork(draft);
+    const security = addSecurity(draft, network);
+    const machines = new Machines(draft, network, security);
+    machines.addPools(addApi(draft, network, security, machines.addControlPlanes()));
+    machines.addBastions();
+    return draft.graph;
+  }
+
+  return {
+    kinds: [...Object.values(kinds), ...sweptKinds(scope)],
+    viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.balancer],
+    blueprint,
+    view: (observation) => viewOf(api.region, kinds, observation),
+    async controller(observation) {
+      const vpcId = scope.spec?.cloud.alibaba?.existing?.vpcId ?? observation.of(kinds.vpc)[0]?.id;
+      return controllerFor(scope, required(vpcId, "the cluster's VPC"));
+    },
+    removeMachine: (machine, { shrink }) => removeMachine(scope, machine, shrink),
+  };
+}

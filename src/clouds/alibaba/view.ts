@@ -1,0 +1,68 @@
+// From what was observed to the machines, bastions and addresses that the Kubernetes layer works with.
+import type { Observation } from '../../engine/observation.ts';
+import type { Bastion, BastionName, ClusterView, Machine } from '../../kubernetes/machines.ts';
+import { CONTROL_PLANE } from '../../spec/schema.ts';
+import type { Kinds } from './kinds/index.ts';
+import { EXPIRY_TAG } from './kinds/instance.ts';
+import { BASTION_PREFIX, nodeNameOf, POOL_PREFIX, stateOf, TEMPLATE_TAG } from './machines.ts';
+import type { Instance } from './models/compute.ts';
+import { isRange } from './rule.ts';
+
+function hostOf(instance: Instance): Omit<Machine, 'name' | 'nodeName' | 'pool' | 'role'> {
+  return {
+    id: instance.id,
+    zone: instance.ZoneId,
+    state: stateOf(instance),
+    privateIp: instance.VpcAttributes.PrivateIpAddress[0],
+    publicIp: instance.PublicIpAddress[0],
+    ipv6: instance.NetworkInterfaces.flatMap(({ Ipv6Sets }) => Ipv6Sets)[0]?.Ipv6Address,
+    fingerprint: instance.Tags[TEMPLATE_TAG],
+  };
+}
+
+function bastionsIn(kinds: Kinds, observation: Observation): Bastion[] {
+  return observation.of(kinds.bastion).map(({ key, state, status }) => {
+    const rules = observation.of(kinds.securityRules).find((found) => found.key === key)?.state.rules ?? [];
+    const admitting = rules.filter(
+      ({ direction, policy, peer }) => direction === 'ingress' && policy === 'accept' && isRange(peer),
+    );
+    return {
+      ...hostOf(state),
+      state: status ?? stateOf(state),
+      name: key.slice(BASTION_PREFIX.length) as BastionName,
+      expiresAt: state.Tags[EXPIRY_TAG],
+      allowedCidrs: [...new Set(admitting.map(({ peer }) => peer))],
+    };
+  });
+}
+
+export function viewOf(region: string, kinds: Kinds, observation: Observation): ClusterView {
+  const pools = observation
+    .of(kinds.scalingGroup)
+    .map((found) => ({ ...found, name: found.key.slice(POOL_PREFIX.length) }));
+  const controlPlanes = observation.of(kinds.controlPlane).map(
+    ({ key, id, state }): Machine => ({
+      ...hostOf(state),
+      name: key,
+      nodeName: nodeNameOf(region, id),
+      pool: CONTROL_PLANE,
+      role: 'control-plane',
+    }),
+  );
+  // A group never starts a machine again: it releases one that has stopped, and launches another.
+  const workers = pools.flatMap(({ name: pool, state, status }) =>
+    state.members.map(hostOf).map((host): Machine => {
+      const nodeName = nodeNameOf(region, host.id);
+      const leaving = status === 'deleting' || host.state === 'stopped';
+      return { ...host, state: leaving ? 'deleting' : host.state, name: nodeName, nodeName, pool, role: 'worker' };
+    }),
+  );
+  const address = (key: string): string | undefined =>
+    observation.of(kinds.balancer).find((found) => found.key === key)?.outputs?.dnsName;
+  return {
+    machines: [...controlPlanes, ...workers],
+    poolSizes: Object.fromEntries(pools.map(({ name, state }) => [name, state.DesiredCapacity ?? state.TotalCapacity])),
+    bastions: bastionsIn(kinds, observation),
+    api: { public: address('api-public'), private: address('api-private') },
+  };
+}

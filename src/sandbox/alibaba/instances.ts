@@ -1,0 +1,158 @@
+// Instances, their disks and their interfaces.
+import * as z from 'zod';
+import {
+  type Action,
+  type Actions,
+  action,
+  byToken,
+  flag,
+  int,
+  json,
+  maybe,
+  refuse,
+  tagged,
+  tagList,
+  text,
+  texts,
+} from './action.ts';
+import { checkZone } from './catalog.ts';
+import { type Context, minuteOf } from './context.ts';
+import { launchInstance, launchShape } from './launch.ts';
+import type { Row } from './ledger.ts';
+import { tagActions } from './tagging.ts';
+import { creating, usersOf } from './vpc.ts';
+
+const MINUTE_MS = 60_000;
+const RELEASE_AHEAD_MS = { least: 30 * MINUTE_MS, most: 3 * 365 * 24 * 60 * MINUTE_MS };
+const MOST_TAG_MATCHES = 1000;
+const AutoReleaseTime = z
+  .string()
+  .regex(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/)
+  .optional();
+
+function releaseTime({ now }: Context, text: string | undefined): number | undefined {
+  if (!text) return undefined;
+  const time = Math.floor(Date.parse(text) / MINUTE_MS) * MINUTE_MS;
+  if (time - now >= RELEASE_AHEAD_MS.least && time - now <= RELEASE_AHEAD_MS.most) return time;
+  return refuse('InvalidAutoReleaseTime.Malformed', 'The release time must be from 30 minutes to 3 years ahead.');
+}
+
+const groupsOf = ({ doc }: Row): string[] => (doc.SecurityGroupIds as { SecurityGroupId: string[] }).SecurityGroupId;
+
+function changingGroups(change: (groups: string[], id: string) => string[]): Action {
+  return action({ InstanceId: text, SecurityGroupId: text }, ({ InstanceId, SecurityGroupId: id }, context) => {
+    const instance = context.ready('instance', InstanceId, 'Running', 'Stopped');
+    const { doc: group } = context.find('securityGroup', id);
+    const SecurityGroupId = change(groupsOf(instance), id);
+    for (const nic of context.ledger.partsOf(InstanceId, 'networkInterface')) {
+      if (nic.doc.VpcId !== group.VpcId) refuse('InvalidSecurityGroup.VpcMismatch', `${id} is in another VPC.`);
+      context.ledger.change(nic, { uses: [String(nic.doc.VSwitchId), ...SecurityGroupId] });
+    }
+    instance.doc.SecurityGroupIds = { SecurityGroupId };
+  });
+}
+
+export const INSTANCES: Actions = {
+  ...tagActions({ instance: 'instance', disk: 'disk', eni: 'networkInterface', securitygroup: 'securityGroup' }),
+
+  RunInstances: action(
+    {
+      ...creating,
+      ...launchShape,
+      VSwitchId: text,
+      InstanceChargeType: z.literal('PostPaid').optional(),
+      AutoReleaseTime,
+    },
+    (input, context) => {
+      const placing = {
+        vSwitch: context.ready('vSwitch', input.VSwitchId),
+        tags: input.Tag,
+        releaseAt: releaseTime(context, input.AutoReleaseTime),
+      };
+      return { InstanceIdSets: { InstanceIdSet: [launchInstance(context, input, placing).id] } };
+    },
+  ),
+  DescribeInstances: action(
+    { ...tagged, ...byToken(100), InstanceIds: json(texts.max(100)).optional() },
+    (input, context) => {
+      const rows = context.search('instance', { ids: input.InstanceIds, tags: input.Tag });
+      return context.page(input.Tag ? rows.slice(0, MOST_TAG_MATCHES) : rows, input, 'token', 'Instances.Instance');
+    },
+  ),
+  ListTagResources: action(
+    { ResourceType: z.literal('instance'), Tag: tagList, NextToken: maybe },
+    (input, context) => {
+      const [rows, paging] = context.pageByToken(context.search('instance', { tags: input.Tag }), {
+        ...input,
+        MaxResults: 50,
+      });
+      const TagResource = rows.flatMap(({ id, tags }) =>
+        input.Tag.map(({ Key }) => ({ ResourceType: 'instance', ResourceId: id, TagKey: Key, TagValue: tags[Key] })),
+      );
+      return { ...paging, TagResources: { TagResource } };
+    },
+  ),
+  DescribeUserData: action({ InstanceId: text }, ({ InstanceId }, context) => ({
+    InstanceId,
+    UserData: context.find('instance', InstanceId).inner.UserData,
+  })),
+  StartInstance: action({ InstanceId: text }, ({ InstanceId }, context) =>
+    context.pass(context.ready('instance', InstanceId, 'Stopped'), 'Starting', { Status: 'Running' }),
+  ),
+  StopInstance: action({ InstanceId: text }, ({ InstanceId }, context) =>
+    context.pass(context.ready('instance', InstanceId), 'Stopping', { Status: 'Stopped' }),
+  ),
+  DeleteInstance: action({ InstanceId: text, Force: flag.optional() }, ({ InstanceId, Force }, context) =>
+    context.pass(context.ready('instance', InstanceId, 'Stopped', ...(Force ? ['Running'] : [])), 'Stopping'),
+  ),
+  ModifyInstanceAutoReleaseTime: action({ InstanceId: text, AutoReleaseTime }, (input, context) => {
+    const [instance, releaseAt] = [
+      context.find('instance', input.InstanceId),
+      releaseTime(context, input.AutoReleaseTime),
+    ];
+    instance.doc.AutoReleaseTime = releaseAt ? minuteOf(releaseAt) : '';
+    context.ledger.change(instance, { releaseAt });
+  }),
+  JoinSecurityGroup: changingGroups((groups, id) =>
+    groups.includes(id)
+      ? refuse('InvalidInstanceId.AlreadyExists', 'The instance is in the group.', 403)
+      : [...groups, id],
+  ),
+  LeaveSecurityGroup: changingGroups((groups, id) => {
+    if (!groups.includes(id)) refuse('InstanceNotInSecurityGroup.NotFound', 'The instance is not in the group.', 403);
+    return groups.length > 1
+      ? groups.filter((other) => other !== id)
+      : refuse('InstanceLastSecurityGroup', 'An instance needs a group.', 403);
+  }),
+
+  DescribeNetworkInterfaces: action({ ...byToken(500), VSwitchId: maybe, SecurityGroupId: maybe }, (input, context) => {
+    const rows = context.search('networkInterface', {
+      term: usersOf(input.SecurityGroupId ?? input.VSwitchId),
+      where: { VSwitchId: input.VSwitchId },
+    });
+    return context.page(rows, input, 'token', 'NetworkInterfaceSets.NetworkInterfaceSet');
+  }),
+
+  CreateDisk: action(
+    { ...creating, ZoneId: text, Size: int(20, 32_768), DiskCategory: text.default('cloud_efficiency') },
+    (input, context) => {
+      const { ZoneId, Size, DiskCategory: Category } = input;
+      checkZone(context, ZoneId);
+      return {
+        DiskId: context.create('disk', {
+          doc: { ZoneId, Size, Category, Type: 'data', Status: 'Available', InstanceId: '' },
+          tags: input.Tag,
+        }).id,
+      };
+    },
+  ),
+  DescribeDisks: action({ ...tagged, ...byToken(500), InstanceId: maybe }, (input, context) => {
+    const rows = context.search('disk', { tags: input.Tag, term: input.InstanceId && `attached ${input.InstanceId}` });
+    return context.page(rows, input, 'token', 'Disks.Disk');
+  }),
+  DeleteDisk: action({ DiskId: text }, ({ DiskId }, context) => {
+    const disk = context.find('disk', DiskId);
+    if (context.ledger.get(String(disk.doc.InstanceId))) refuse('IncorrectDiskStatus', 'The disk is attached.', 403);
+    context.ledger.remove(disk);
+  }),
+};

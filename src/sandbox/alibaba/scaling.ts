@@ -1,0 +1,243 @@
+// Auto Scaling: groups and their configurations.
+import * as z from 'zod';
+import {
+  type Actions,
+  action,
+  byNumber,
+  flag,
+  int,
+  maybe,
+  refuse,
+  tagged,
+  tagMap,
+  text,
+  texts,
+  token,
+} from './action.ts';
+import type { Context } from './context.ts';
+import { checkLaunch, type Launch, launchShape } from './launch.ts';
+import type { Row } from './ledger.ts';
+import { isLeaving, membersOf, release, scale } from './scaler.ts';
+import { tagActions } from './tagging.ts';
+import { creating } from './vpc.ts';
+
+const MOST_USER_DATA = 16 * 1024;
+const MOST_CONFIGURATIONS = 70;
+const size = int(0, 2000);
+const shortName = z.string().regex(/^[A-Za-z0-9][\w.-]{1,63}$/);
+
+function checkSizes(sizes: Record<string, unknown>): void {
+  const [least, desired, most] = [Number(sizes.MinSize), Number(sizes.DesiredCapacity), Number(sizes.MaxSize)];
+  if (least > desired || desired > most)
+    refuse('InvalidParameter.Conflict', 'DesiredCapacity must be from MinSize to MaxSize.');
+}
+
+function vpcOf(context: Context, switchIds: readonly string[]): string {
+  const [first, ...others] = new Set(switchIds.map((id) => String(context.ready('vSwitch', id).doc.VpcId)));
+  return first && others.length === 0
+    ? first
+    : refuse('InvalidVSwitchId.NotInVpc', 'The vSwitches are in different VPCs.');
+}
+
+function groupIn(context: Context, id: string, ...states: string[]): Row {
+  const group = context.find('scalingGroup', id);
+  if (states.includes(String(group.doc.LifecycleState))) return group;
+  return refuse('IncorrectScalingGroupStatus', `The group is ${group.doc.LifecycleState}.`);
+}
+
+function activate(context: Context, group: Row, id: string): void {
+  const wanted = context.find('scalingConfiguration', id);
+  if (wanted.doc.ScalingGroupId !== group.id)
+    refuse('InvalidScalingConfigurationId.Mismatch', 'The configuration is of another group.');
+  for (const row of context.ledger.partsOf(group.id)) row.doc.LifecycleState = row === wanted ? 'Active' : 'Inactive';
+  group.doc.ActiveScalingConfigurationId = id;
+}
+
+const lifecycleOf = (member: Row): string =>
+  isLeaving(member) ? 'Removing' : member.doc.Status === 'Pending' ? 'Pending' : 'InService';
+
+const GROUPS: Actions = {
+  CreateScalingGroup: action(
+    {
+      ...creating,
+      ScalingGroupName: shortName,
+      MinSize: size,
+      MaxSize: size,
+      DesiredCapacity: size,
+      VSwitchIds: texts.max(8),
+      MultiAZPolicy: z.literal('BALANCE'),
+    },
+    ({ ClientToken: _token, Tag, VSwitchIds, ...fields }, context) => {
+      checkSizes(fields);
+      const VpcId = vpcOf(context, VSwitchIds);
+      const named = `scalingGroup ${context.region} ${fields.ScalingGroupName}`;
+      if (context.ledger.under(named).length > 0) refuse('InvalidScalingGroupName.Duplicate', 'The name is taken.');
+      const doc = { ...fields, VpcId, VSwitchIds: { VSwitchId: VSwitchIds }, LifecycleState: 'Inactive' };
+      return {
+        ScalingGroupId: context.create('scalingGroup', { doc, tags: Tag, uses: VSwitchIds, terms: [named] }).id,
+      };
+    },
+  ),
+  DescribeScalingGroups: action(
+    { ...tagged, ...byNumber(50), ScalingGroupId: texts.max(20).optional() },
+    (input, context) => {
+      const groups = context.search('scalingGroup', { ids: input.ScalingGroupId, tags: input.Tag });
+      // There are no timers, so this is when a group tries a failed launch again or notices a stopped machine.
+      for (const group of groups) scale(context, group);
+      return context.page(groups, input, 'number', 'ScalingGroups.ScalingGroup');
+    },
+  ),
+  ModifyScalingGroup: action(
+    {
+      ScalingGroupId: text,
+      MinSize: size.optional(),
+      MaxSize: size.optional(),
+      DesiredCapacity: size.optional(),
+      VSwitchIds: texts.max(8).optional(),
+      ActiveScalingConfigurationId: maybe,
+    },
+    ({ ScalingGroupId, VSwitchIds, ActiveScalingConfigurationId, ...sizes }, context) => {
+      const group = groupIn(context, ScalingGroupId, 'Active', 'Inactive');
+      checkSizes({ ...group.doc, ...sizes });
+      if (VSwitchIds && vpcOf(context, VSwitchIds) !== group.doc.VpcId)
+        refuse('InvalidVSwitchId.NotInVpc', 'The vSwitches are in another VPC.');
+      if (ActiveScalingConfigurationId) activate(context, group, ActiveScalingConfigurationId);
+      Object.assign(group.doc, sizes, VSwitchIds && { VSwitchIds: { VSwitchId: VSwitchIds } });
+      context.ledger.change(group, { uses: VSwitchIds ?? group.uses });
+      scale(context, group);
+    },
+  ),
+  EnableScalingGroup: action({ ScalingGroupId: text, ActiveScalingConfigurationId: text }, (input, context) => {
+    const group = groupIn(context, input.ScalingGroupId, 'Inactive');
+    activate(context, group, input.ActiveScalingConfigurationId);
+    group.doc.LifecycleState = 'Active';
+    scale(context, group);
+  }),
+  DeleteScalingGroup: action(
+    { ScalingGroupId: text, ForceDelete: flag.optional() },
+    ({ ScalingGroupId, ForceDelete }, context) => {
+      const group = groupIn(context, ScalingGroupId, 'Active', 'Inactive');
+      if (!ForceDelete && membersOf(context, group.id).length > 0) refuse('InstanceInUse', 'The group has instances.');
+      group.doc.LifecycleState = 'Deleting';
+      scale(context, group);
+    },
+  ),
+  DescribeScalingActivities: action({ ScalingGroupId: text }, ({ ScalingGroupId }, context) => {
+    const { activity } = context.find('scalingGroup', ScalingGroupId).inner;
+    return { ScalingActivities: { ScalingActivity: activity ? [activity] : [] } };
+  }),
+};
+
+const MEMBERS: Actions = {
+  DescribeScalingInstances: action(
+    { ...byNumber(100), ScalingGroupId: maybe, InstanceId: texts.max(20).optional() },
+    (input, context) => {
+      const term = input.ScalingGroupId && `member ${input.ScalingGroupId}`;
+      const [members, paging] = context.pageByNumber(
+        context.search('instance', { ids: input.InstanceId, term }).filter(({ inner }) => inner.groupId),
+        input,
+      );
+      const ScalingInstance = members.map((member) => ({
+        InstanceId: member.id,
+        ScalingGroupId: member.inner.groupId,
+        ScalingConfigurationId: member.inner.configurationId,
+        LifecycleState: lifecycleOf(member),
+      }));
+      return { ...paging, ScalingInstances: { ScalingInstance } };
+    },
+  ),
+  RemoveInstances: action(
+    { ...token, ScalingGroupId: text, InstanceId: texts.max(20), DecreaseDesiredCapacity: flag.default(true) },
+    (input, context) => {
+      const group = groupIn(context, input.ScalingGroupId, 'Active');
+      const all = membersOf(context, group.id);
+      const named = input.InstanceId.map(
+        (id) =>
+          all.find((member) => member.id === id) ??
+          refuse('InvalidInstanceId.NotFound', `${id} is not in the group.`, 404),
+      );
+      if (all.some((member) => lifecycleOf(member) !== 'InService'))
+        refuse('ScalingActivityInProgress', 'The group is scaling.');
+      if (all.length - named.length < Number(group.doc.MinSize))
+        refuse('IncorrectCapacity.MinSize', 'The group would fall below its minimum.');
+      if (input.DecreaseDesiredCapacity)
+        group.doc.DesiredCapacity = Math.max(Number(group.doc.DesiredCapacity) - named.length, 0);
+      for (const member of named) release(context, member);
+      scale(context, group);
+      return { ScalingActivityId: context.newId('asa') };
+    },
+  ),
+};
+
+const CONFIGURATIONS: Actions = {
+  CreateScalingConfiguration: action(
+    { ...token, ...launchShape, ScalingGroupId: text, ScalingConfigurationName: shortName, Tags: tagMap.optional() },
+    (input, context) => {
+      const { ClientToken: _token, ScalingGroupId, ScalingConfigurationName, Tags, ...launch } = input;
+      const group = groupIn(context, ScalingGroupId, 'Active', 'Inactive');
+      checkLaunch(context, launch, group.doc.VpcId, MOST_USER_DATA);
+      const siblings = context.ledger.partsOf(group.id);
+      if (siblings.some(({ doc }) => doc.ScalingConfigurationName === ScalingConfigurationName))
+        refuse('InvalidScalingConfigurationName.Duplicate', 'The name is taken.');
+      if (siblings.length >= MOST_CONFIGURATIONS)
+        refuse('QuotaExceeded.ScalingConfiguration', `A group holds ${MOST_CONFIGURATIONS} configurations.`);
+      const { ImageId, InstanceType, RamRoleName, SpotStrategy, UserData } = launch;
+      const doc = {
+        ScalingGroupId,
+        ScalingConfigurationName,
+        ImageId,
+        InstanceType,
+        RamRoleName,
+        SpotStrategy,
+        UserData,
+        LifecycleState: 'Inactive',
+      };
+      return {
+        ScalingConfigurationId: context.create('scalingConfiguration', {
+          doc,
+          tags: Tags,
+          region: group.region,
+          inner: { launch },
+          partOf: [group.id],
+        }).id,
+      };
+    },
+  ),
+  DescribeScalingConfigurations: action(
+    { ...byNumber(50), ScalingGroupId: maybe, ScalingConfigurationId: texts.max(10).optional() },
+    (input, context) => {
+      const rows = context.search('scalingConfiguration', {
+        ids: input.ScalingConfigurationId,
+        term: input.ScalingGroupId && `partOf ${input.ScalingGroupId}`,
+      });
+      return context.page(rows, input, 'number', 'ScalingConfigurations.ScalingConfiguration');
+    },
+  ),
+  ModifyScalingConfiguration: action(
+    { ScalingConfigurationId: text, ImageId: text, InstanceTypes: z.tuple([text]) },
+    (input, context) => {
+      const { doc, inner } = context.find('scalingConfiguration', input.ScalingConfigurationId);
+      const changes = { ImageId: input.ImageId, InstanceType: input.InstanceTypes[0] };
+      const launch = { ...(inner.launch as Launch), ...changes };
+      checkLaunch(context, launch, context.find('scalingGroup', String(doc.ScalingGroupId)).doc.VpcId, MOST_USER_DATA);
+      Object.assign(doc, changes);
+      inner.launch = launch;
+    },
+  ),
+  DeleteScalingConfiguration: action({ ScalingConfigurationId: text }, ({ ScalingConfigurationId: id }, context) => {
+    const row = context.find('scalingConfiguration', id);
+    if (row.doc.LifecycleState === 'Active')
+      refuse('IncorrectScalingConfigurationLifecycleState', 'The configuration is active.');
+    if (membersOf(context, String(row.doc.ScalingGroupId)).some(({ inner }) => inner.configurationId === id)) {
+      refuse('InstanceInUse', 'An instance that was made from it is still in the group.');
+    }
+    context.ledger.remove(row);
+  }),
+};
+
+export const SCALING: Actions = {
+  ...tagActions({ scalinggroup: 'scalingGroup' }),
+  ...GROUPS,
+  ...MEMBERS,
+  ...CONFIGURATIONS,
+};

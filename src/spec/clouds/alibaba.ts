@@ -1,0 +1,218 @@
+import * as z from 'zod';
+import { overlaps, prefixLength } from '../../base/cidr.ts';
+import { type Check, matches, matching } from '../fields.ts';
+import { each, finding, repeats } from '../findings.ts';
+import { chooseFrom } from '../nearest.ts';
+import { type Finding, type Path, quoted } from '../problems.ts';
+import type { ClusterSpec, MachineFields } from '../schema.ts';
+import type { CloudDefinition } from './definition.ts';
+
+const ROLE_NAME = '[A-Za-z0-9.-]{1,64}';
+const ROLE_PREFIX = 'acs:ram::\\d{1,20}:role/';
+/** A machine can be in five security groups, and one is Keelson's. */
+const MOST_BORROWED_GROUPS = 4;
+
+const id = (prefix: string, what: string): z.ZodString =>
+  matching(
+    new RegExp(`^${prefix}-[a-z0-9]{6,40}$`),
+    `a ${what} id`,
+    `Write the id, such as ${prefix}-t4n0123456789abcdefgh, not the name.`,
+  );
+
+export const alibabaSchema = z.strictObject({
+  region: matching(
+    /^[a-z]{2}(-[a-z]+)+(-\d{1,2})?$/,
+    'an Alibaba Cloud region',
+    'Write it like ap-southeast-1.',
+  ).describe('The region, such as ap-southeast-1. Fixed.'),
+  accountId: matching(/^\d{1,20}$/, 'an Alibaba Cloud account id', 'Write all its digits, in quotes.')
+    .optional()
+    .describe('A run with credentials for any other account is refused.'),
+  assumeRole: z
+    .strictObject({
+      arn: matching(
+        new RegExp(`^${ROLE_PREFIX}${ROLE_NAME}$`),
+        'a RAM role ARN',
+        'Write it like acs:ram::1234567890123456:role/keelson.',
+      ).describe("The role's ARN."),
+      externalId: matching(/^[\w+=,.@:/-]{2,1224}$/, 'an external id', 'Use 2 to 1,224 letters, digits and _+=,.@:/-.')
+        .optional()
+        .describe("The external id that the role's trust policy asks for."),
+    })
+    .optional()
+    .describe('A RAM role to assume for every call.'),
+  existing: z
+    .strictObject({
+      vpcId: id('vpc', 'VPC').describe("The VPC's id. Fixed."),
+      vSwitchIds: z
+        .array(id('vsw', 'vSwitch'))
+        .optional()
+        .describe(
+          'One vSwitch per zone, in two zones at least. Default: Keelson makes its own. The list may only grow.',
+        ),
+      securityGroupIds: z
+        .array(id('sg', 'security group'))
+        .max(MOST_BORROWED_GROUPS)
+        .optional()
+        .describe('More security groups for the machines. The list may only grow.'),
+    })
+    .optional()
+    .describe('A network to borrow. It is never deleted.'),
+});
+
+export type AlibabaSpec = z.output<typeof alibabaSchema>;
+
+const BLOCK = ['spec', 'cloud', 'alibaba'];
+const ID_LISTS = ['vSwitchIds', 'securityGroupIds'] as const;
+
+const instanceType = matches(/^ecs\.[a-z0-9-]+\.[a-z0-9.-]+$/, 'an ECS instance type', 'Write it like ecs.g7.large.');
+const image = matches(
+  /^(m-[a-z0-9]{6,40}|[\w.-]+\.vhd)$/,
+  'an ECS image id',
+  'Write the id of your own image (m-…) or of a public one (….vhd).',
+);
+const kmsKey = matches(/^(key-[a-z0-9]+|[0-9a-f-]{36})$/, 'a KMS key id', "Write the key's id, not its alias or ARN.");
+const role = matches(new RegExp(`^(${ROLE_PREFIX})?${ROLE_NAME}$`), 'a RAM role', "Write the role's name or ARN.");
+const policy = matches(
+  /^(acs:ram::(system|\d{1,20}):policy\/)?[A-Za-z0-9-]{1,128}$/,
+  'a RAM policy',
+  "Write the policy's name, such as AliyunOSSReadOnlyAccess, or its ARN.",
+);
+
+/** In the order in which Keelson prefers them. */
+export const DISK_CATEGORIES: readonly string[] = [
+  'cloud_essd',
+  'cloud_essd_entry',
+  'cloud_auto',
+  'cloud_ssd',
+  'cloud_efficiency',
+];
+const diskType: Check = (type) =>
+  DISK_CATEGORIES.includes(type)
+    ? undefined
+    : { message: `${quoted(type)} is not an ECS disk category`, suggestion: chooseFrom(type, DISK_CATEGORIES) };
+
+const zoneOf = (region: string): Check => {
+  const stem = /\d$/.test(region) ? region : `${region}-`;
+  return matches(new RegExp(`^${stem}[a-z]$`), `a zone of ${region}`, `Write it like ${stem}a, or change the region.`);
+};
+
+const RESERVED_RANGES = ['100.64.0.0/10', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/4'];
+
+function* networkRange({ network: { cidr } }: ClusterSpec): Generator<Finding> {
+  if (!cidr) return;
+  const at = ['spec', 'network', 'cidr'];
+  const reserved = RESERVED_RANGES.find((range) => overlaps(range, cidr));
+  if (reserved) yield finding(at, `${cidr} overlaps ${reserved}, which no VPC may use`, 'Use a private range.');
+  else if (prefixLength(cidr) < 8 || prefixLength(cidr) > 24) {
+    const size = prefixLength(cidr) < 8 ? 'large' : 'small';
+    yield finding(at, `${cidr} is too ${size} for a cluster's VPC`, 'Use a /8 to a /24.');
+  }
+}
+
+function* sameAccount({ accountId, assumeRole }: AlibabaSpec): Generator<Finding> {
+  const owner = assumeRole?.arn.split(':')[3];
+  if (!accountId || !owner || owner === accountId) return;
+  const message = `the role is in account ${owner}, but accountId is ${accountId}`;
+  yield finding([...BLOCK, 'assumeRole', 'arn'], message, 'Name the account that the role is in.');
+}
+
+const LONGEST_TAG_VALUE = 128;
+
+function* dnsName({ api }: ClusterSpec): Generator<Finding> {
+  if (!api.dnsZone) return;
+  if (api.dnsName === api.dnsZone) {
+    const message = "the name is a CNAME record, which cannot be at its zone's top";
+    yield finding(['spec', 'api', 'dnsName'], message, `Write it like api.${api.dnsZone}.`);
+  }
+  if (api.dnsZone.length > LONGEST_TAG_VALUE) {
+    yield finding(
+      ['spec', 'api', 'dnsZone'],
+      'the name is too long for a tag',
+      `Use up to ${LONGEST_TAG_VALUE} characters.`,
+    );
+  }
+}
+
+/** A resource takes 20; the rest is room for Keelson's own. */
+const MOST_TAGS = 14;
+const TAG_ADVICE = 'characters on one line, with no http:// or https://, and not starting with aliyun or acs:.';
+const tagText = (length: string): RegExp => new RegExp(`^(?!aliyun|acs:)(?!.*https?://)\\P{Cc}{${length}}$`, 'iu');
+const tagKey = matches(tagText('1,64'), 'a tag key that Alibaba Cloud takes', `Use 1 to 64 ${TAG_ADVICE}`);
+const tagValue = matches(
+  tagText(`0,${LONGEST_TAG_VALUE}`),
+  'a tag value that Alibaba Cloud takes',
+  `Use up to ${LONGEST_TAG_VALUE} ${TAG_ADVICE}`,
+);
+
+function* tags(spec: ClusterSpec): Generator<Finding> {
+  const keys = Object.keys(spec.tags);
+  if (keys.length > MOST_TAGS) {
+    yield finding(
+      ['spec', 'tags'],
+      `${keys.length} tags leave no room for Keelson's own`,
+      `Keep ${MOST_TAGS} at most.`,
+    );
+  }
+  for (const key of keys) {
+    const path = ['spec', 'tags', key];
+    const reserved = { message: `the tag ${quoted(key)} is reserved`, suggestion: 'Choose another key.' };
+    const complaint = key === 'ack.aliyun.com' ? reserved : tagKey(key);
+    if (complaint) yield { path, atKey: true, ...complaint };
+    yield* each(path, spec.tags[key], tagValue);
+  }
+}
+
+const DISK_GB = { disk: [20, 2048], stateDisk: [20, 32_768] } as const;
+
+function* diskSize(machine: MachineFields, disk: keyof typeof DISK_GB, path: Path): Generator<Finding> {
+  const [size, [least, most]] = [machine[disk]?.sizeGb, DISK_GB[disk]];
+  if (size === undefined || (size >= least && size <= most)) return;
+  const message = `${size} GB is too ${size < least ? 'small' : 'large'} for this ECS disk`;
+  yield finding([...path, disk, 'sizeGb'], message, `Write ${least} to ${most}.`);
+}
+
+const NOT_OFFERED = ['confidential', 'instanceMetadata'];
+
+function* notOffered(machine: MachineFields, path: Path): Generator<Finding> {
+  for (const [field, value] of Object.entries(machine)) {
+    if (!NOT_OFFERED.includes(field) || Object.keys(value ?? {}).length === 0) continue;
+    yield finding([...path, field], `Keelson does not offer ${field} on Alibaba Cloud`, 'Remove the field.');
+  }
+}
+
+export const alibaba: CloudDefinition<typeof alibabaSchema> = {
+  title: 'Alibaba Cloud',
+  schema: alibabaSchema,
+  project: 'none',
+  fixed: { always: ['region', 'existing.vpcId'], onceSet: ID_LISTS.map((list) => `existing.${list}`) },
+  starter: { region: 'ap-southeast-1', controlPlaneType: 'ecs.g7.large', workerType: 'ecs.g7.xlarge' },
+
+  placeOf: ({ region }) => ({ region }),
+  blockAt: ({ region }) => ({ region }),
+  borrowsNetwork: (block) => block.existing !== undefined,
+
+  rules: (block, spec) => [
+    () => each(['spec', 'zones'], spec.zones, zoneOf(block.region)),
+    () => each(['spec', 'bastion', 'machineType'], spec.bastion.machineType, instanceType),
+    () => (block.existing ? [] : networkRange(spec)),
+    () => sameAccount(block),
+    () => dnsName(spec),
+    () => tags(spec),
+    ...ID_LISTS.map((list) => () => repeats([...BLOCK, 'existing', list], block.existing?.[list])),
+  ],
+
+  machineRules: (block, machine, path) => [
+    () => each([...path, 'machineType'], machine.machineType, instanceType),
+    () => each([...path, 'image'], machine.image, image),
+    () => each([...path, 'zones'], machine.zones, zoneOf(block.region)),
+    () => each([...path, 'identity', 'existing'], machine.identity?.existing, role),
+    () => each([...path, 'identity', 'policies'], machine.identity?.policies, policy),
+    () => notOffered(machine, path),
+    ...(['disk', 'stateDisk'] as const).flatMap((disk) => [
+      () => diskSize(machine, disk, path),
+      () => each([...path, disk, 'type'], machine[disk]?.type, diskType),
+      () => each([...path, disk, 'kmsKey'], machine[disk]?.kmsKey, kmsKey),
+    ]),
+  ],
+};
