@@ -4,4 +4,5 @@ import type { Provider } from './provider.ts';
 /** Loaded on use, so that no run pays for another cloud's SDK. */
 export const PROVIDERS: Record<CloudName, () => Promise<Provider>> = {
   aws: () => import('./aws/index.ts'),
+  alibaba: () => import('./alibaba/index.ts'),
 };

@@ -72,7 +72,8 @@ export function survivors(before: Inventory, after: Inventory): Inventory {
 /** What `after` has that `before` lacks. */
 export function additions(before: Inventory, after: Inventory): Inventory {
   const added = (kind: string) => Object.entries(after[kind]).filter(([id]) => !(id in (before[kind] ?? {})));
-  return Object.fromEntries(Object.keys(after).map((kind) => [kind, Object.fromEntries(added(kind))]));
+  const grown = Object.keys(after).filter((kind) => added(kind).length > 0);
+  return Object.fromEntries(grown.map((kind) => [kind, Object.fromEntries(added(kind))]));
 }
 
 let deadPid: number | undefined;

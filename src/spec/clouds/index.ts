@@ -3,11 +3,13 @@ import { KeelsonError } from '../../base/errors.ts';
 import { explain } from '../explain.ts';
 import { chooseFrom } from '../nearest.ts';
 import { quoted } from '../problems.ts';
+import { alibaba } from './alibaba.ts';
 import { aws } from './aws.ts';
 import type { CloudDefinition, Place } from './definition.ts';
 
 const REGISTRY = {
   aws,
+  alibaba,
 };
 
 type Name = keyof typeof REGISTRY;
