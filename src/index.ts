@@ -2,7 +2,7 @@
 export { type ErrorCode, KeelsonError } from './base/errors.ts';
 export type { KeelsonEvent } from './base/events.ts';
 export type { Clock } from './base/runtime.ts';
-export { apply } from './cluster/apply.ts';
+export { apply, replace, upgrade } from './cluster/apply.ts';
 export { closeBastion, openBastion } from './cluster/bastion.ts';
 export { destroy, planDestroy } from './cluster/destroy.ts';
 export { get } from './cluster/get.ts';
@@ -21,8 +21,10 @@ export type {
   Location,
   Plan,
   PlanOptions,
+  ReplaceOptions,
   RunOptions,
   Target,
+  UpgradeOptions,
 } from './cluster/types.ts';
 export type { Change } from './engine/resource.ts';
 export { SpecError } from './spec/problems.ts';

@@ -49,7 +49,10 @@ export function addWaitFlags(command: Command): Command {
 }
 
 export const onlyOption = (): Option =>
-  new Option('--only <part>', 'cover every cloud resource, but dial no machine').choices(['infrastructure']);
+  new Option(
+    '--only <part>',
+    'infrastructure: dial no machine; repair: mend by the recorded spec, and roll nothing',
+  ).choices(['infrastructure', 'repair']);
 
 export interface RemovalFlags {
   deleteVolumes?: boolean;

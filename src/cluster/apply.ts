@@ -1,56 +1,95 @@
-import { messageOf } from '../base/errors.ts';
-import { randomId } from '../base/identity.ts';
+import { KeelsonError, messageOf } from '../base/errors.ts';
 import { allFinished } from '../base/runtime.ts';
+import { rollEmptyCluster } from '../kubernetes/rollout/index.ts';
+import { withoutBaseSizes } from '../kubernetes/rollout/marks.ts';
 import { generateSecrets } from '../kubernetes/secrets.ts';
 import type { ClusterInput } from '../spec/schema.ts';
 import { validateSpec } from '../spec/validate.ts';
-import { userAddonsOf } from './addons.ts';
 import { Builder } from './builder.ts';
 import { Consent, refuseIfLocked, refuseUnexpected } from './consent.ts';
+import { BuiltFleet } from './fleet.ts';
 import { type LockRequest, withLease } from './locking.ts';
-import { type ClusterRecord, entryTags, readRecord } from './record.ts';
-import { type Session, withSession } from './session.ts';
-import { type Survey, survey } from './survey.ts';
-import type { ApplyOptions, Plan } from './types.ts';
+import { type ClusterRecord, entryTags } from './record.ts';
+import { resolveTarget, type Session, withSession } from './session.ts';
+import { type Intent, requestFor } from './request.ts';
+import { type Survey, survey, withoutBlocked } from './survey.ts';
+import type { ApplyOptions, Plan, ReplaceOptions, Target, UpgradeOptions } from './types.ts';
 
 /** Makes the cloud and the cluster match the spec, and gives the plan that it ran. With nothing to change it writes nothing. */
 export async function apply(cluster: ClusterInput, options: ApplyOptions = {}): Promise<Plan> {
-  const document = validateSpec(cluster);
-  return withSession(document.spec.cloud, options, async (session) => {
-    const userAddons = await userAddonsOf(session.runtime, document, options);
-    const record = await readRecord(session, document.metadata.name);
-    const newId = randomId(session.runtime.random);
-    const request = { document, record, newId, userAddons, infrastructureOnly: options.only !== undefined };
+  return carryOut(validateSpec(cluster), options, {});
+}
+
+/** Like `apply` on a cluster that exists, and moves every pool to the newest of its image. */
+export function upgrade(target: Target, options: UpgradeOptions = {}): Promise<Plan> {
+  return carryOut(target, options, { newImages: true });
+}
+
+/** Replaces one machine, named by its id, node name or slot, from the recorded spec. It starts no other rollout. */
+export function replace(target: Target, machine: string, options: ReplaceOptions = {}): Promise<Plan> {
+  return carryOut(target, options, { replacing: machine });
+}
+
+async function carryOut(target: Target, options: ApplyOptions, intent: Intent): Promise<Plan> {
+  const resolved = resolveTarget(target);
+  return withSession(resolved.cloud, options, async (session) => {
+    const { record, request } = await requestFor(session, resolved, options, intent);
     const consent = new Consent(options);
 
-    const first = await survey(session, request);
+    const first = await survey(session, request());
+    if (intent.replacing !== undefined) refuseIfBlocked(first);
     if (first.plan.changes.length > 0) refuseIfLocked(session, record, options);
     refuseUnexpected(first.plan, options);
     await (record.head?.secrets ? first.design.secrets() : first.vault.checkWritable());
-    if (first.plan.changes.length === 0) return awaitHealth(session, record, first);
+    if (withoutBlocked(first).changes.length === 0) return awaitHealth(session, record, first);
     await consent.obtain(first.plan);
 
-    const tags = entryTags(first.design.cluster, 'lease', document.spec.tags);
-    const lock: LockRequest = { ...options, operation: 'apply', record, tags };
+    const tags = entryTags(first.design.cluster, 'lease', first.design.body.document.spec.tags);
+    const lock: LockRequest = { ...options, operation: operationOf(intent), record, tags };
     return withLease(session, lock, async (lease) => {
-      const current = await survey(session, { ...request, holdsLease: true });
+      const current = await survey(session, { ...request(), holdsLease: true });
       refuseUnexpected(current.plan, options);
       await consent.obtain(current.plan);
       const builder = new Builder(session, record, current, { epoch: lease.epoch, via: options.via });
-      await buildInfrastructure(session, record, current, builder);
-      if (current.dials) await session.host?.built();
-      if (current.dials) await buildKubernetes(builder);
-      return current.plan;
+      await build(session, record, current, builder);
+      return withoutBlocked(current);
     });
   });
 }
 
+function operationOf({ replacing, newImages }: Intent): string {
+  if (replacing !== undefined) return 'replace';
+  return newImages ? 'upgrade' : 'apply';
+}
+
+function refuseIfBlocked({ agenda }: Survey): void {
+  if (!agenda.blocked) return;
+  const hint = 'Run it where the machines can be reached.';
+  throw new KeelsonError('refused', 'The machine must be drained first, and this run may not dial it', hint);
+}
+
+async function build(session: Session, record: ClusterRecord, surveyed: Survey, builder: Builder): Promise<void> {
+  const { agenda, dials } = surveyed;
+  const fleet = new BuiltFleet(builder, record, agenda);
+  const finish = async (): Promise<void> => {
+    if (agenda.pending) await builder.sweep();
+    await markConverged(record, surveyed);
+  };
+  await buildInfrastructure(session, record, surveyed, builder);
+  if (agenda.empty) await rollEmptyCluster(fleet);
+  const rollsLater = agenda.pending && !agenda.empty;
+  if (agenda.finishes && !rollsLater) await finish();
+  if (dials) await session.host?.built();
+  if (dials) await buildKubernetes(builder, fleet);
+  if (agenda.finishes && rollsLater) await finish();
+}
+
 /** With nothing to write, a run still waits for what an earlier one left starting. */
 async function awaitHealth(session: Session, record: ClusterRecord, surveyed: Survey): Promise<Plan> {
-  const { plan, dials } = surveyed;
+  const plan = withoutBlocked(surveyed);
   const builder = new Builder(session, record, surveyed, { epoch: '' });
   await builder.build();
-  if (!dials) return plan;
+  if (!surveyed.dials) return plan;
   const { awaitReadyNodes } = await import('../kubernetes/converge.ts');
   return { ...plan, unchecked: [...plan.unchecked, ...(await awaitReadyNodes(builder))] };
 }
@@ -64,7 +103,7 @@ async function buildInfrastructure(
   const { design, vault } = surveyed;
   const { cluster, body } = design;
   const { tags, deletionProtection } = body.document.spec;
-  const converged = record.head?.converged === true && record.body === body;
+  const converged = record.head?.converged === true && record.body === body && !surveyed.agenda.pending;
   const owner = session.host?.owner ?? record.head?.owner;
   await record.save(
     { id: cluster.id, phase: 'new', ...record.head, owner, converged, protected: deletionProtection },
@@ -78,16 +117,21 @@ async function buildInfrastructure(
     if (vault.file) session.runtime.emit({ type: 'warning', message });
   }
   await builder.build();
-  if (converged) return;
-  await vault.prune(record.head?.secrets);
-  if (body.retiredTags) await allFinished([record.retag(tags, body.retiredTags), vault.retag(tags, body.retiredTags)]);
-  await record.update({ converged: true }, { retiredTags: undefined });
 }
 
-async function buildKubernetes(builder: Builder): Promise<void> {
+async function markConverged(record: ClusterRecord, { design: { body }, vault }: Survey): Promise<void> {
+  if (record.head?.converged) return;
+  const { tags } = body.document.spec;
+  await vault.prune(record.head?.secrets);
+  if (body.retiredTags) await allFinished([record.retag(tags, body.retiredTags), vault.retag(tags, body.retiredTags)]);
+  const applied = withoutBaseSizes(record.body?.applied ?? {});
+  await record.update({ converged: true }, { retiredTags: undefined, outgoing: undefined, applied });
+}
+
+async function buildKubernetes(builder: Builder, fleet: BuiltFleet): Promise<void> {
   const { convergeKubernetes } = await import('../kubernetes/converge.ts');
   try {
-    await convergeKubernetes(builder);
+    await convergeKubernetes(builder, fleet);
   } catch (error) {
     await closeAfterFailure(builder);
     throw error;

@@ -1,9 +1,10 @@
 // A surveyed cluster being built: passes of the engine, and the handle that the Kubernetes layer works through.
 import { required } from '../base/errors.ts';
+import { diff } from '../engine/diff.ts';
 import { Engine } from '../engine/engine.ts';
-import { changedBetween, type Graph } from '../engine/graph.ts';
+import { addressOf, changedBetween, type Graph } from '../engine/graph.ts';
 import type { Observation } from '../engine/observation.ts';
-import type { Bastion, CloudController, Layout } from '../kubernetes/machines.ts';
+import type { Bastion, CloudController, Layout, Machine } from '../kubernetes/machines.ts';
 import type { KubernetesFacts, KubernetesRun, Progress, Via } from '../kubernetes/run.ts';
 import type { Secrets } from '../kubernetes/secrets.ts';
 import { bastionLayout } from '../kubernetes/templates.ts';
@@ -26,6 +27,11 @@ export class Builder implements KubernetesRun {
   readonly #survey: Survey;
   readonly #engine: Engine;
   #observation: Observation;
+  #layout: Layout;
+  /** What a change of layout has touched that no pass has brought in line yet. */
+  readonly #unsettled = new Set<string>();
+  /** Machines seen to be gone, which a stale listing must not bring back. */
+  readonly #gone = new Set<string>();
   /** What this run has opened for itself, on top of the layout at rest. */
   #access: Access = {};
   readonly #accessAddresses = new Set<string>();
@@ -37,21 +43,75 @@ export class Builder implements KubernetesRun {
     this.#record = record;
     this.#survey = survey;
     this.#observation = survey.observation;
+    this.#layout = survey.layout;
     const tokenSeed = `${survey.design.cluster.id} ${options.epoch}`;
     this.#engine = new Engine(session.runtime, { kinds: survey.site.kinds, tokenSeed });
   }
 
-  get #design(): Design {
+  get design(): Design {
     return { ...this.#survey.design, body: this.#record.body ?? this.#survey.design.body };
   }
 
-  /** The pass of the engine that the plan describes. */
-  async build(): Promise<void> {
-    this.#observation = await this.#engine.converge(this.#graph({}), this.#observation);
+  /** As of the last pass, without what this run has opened for itself. */
+  get layout(): Layout {
+    return this.#layout;
   }
 
-  #graph(access: Access): Graph {
-    return this.#survey.site.blueprint({ ...this.#survey.layout, ...access });
+  /** The pass of the engine that the plan describes. While machines are pending it deletes nothing. */
+  async build(): Promise<void> {
+    const graph = this.#graph({});
+    const focus = this.#survey.agenda.pending ? new Set(graph.resources.map(({ address }) => address)) : undefined;
+    this.#observation = await this.#engine.converge(graph, this.#observation, focus);
+  }
+
+  /** Deletes what `build` left for the machines that have since gone, and what those left behind. */
+  async sweep(): Promise<void> {
+    await this.refresh();
+    const graph = this.#graph(this.#access);
+    const confirmed = new Set(this.#survey.surplus.map(({ found }) => found.id));
+    const due = diff(graph, this.#observation).surplus.filter(
+      ({ found }) => !found.disruptive || confirmed.has(found.id),
+    );
+    await this.#pass(graph, new Set(due.map(({ kind, found }) => addressOf(kind, found.key))));
+  }
+
+  /** A pass that touches only what this layout changes. */
+  async reshape(layout: Layout): Promise<void> {
+    this.#adopt(layout);
+    await this.#pass(this.#graph(this.#access), new Set(this.#unsettled));
+    this.#unsettled.clear();
+  }
+
+  /** Updates what points at machines, such as load balancers, for a layout that the machines do not have yet. */
+  async divertTo(layout: Layout): Promise<void> {
+    const graph = this.#graph(this.#access, layout);
+    const changed = changedBetween(this.#graph(this.#access), graph);
+    const pointers = graph.resources.filter(
+      ({ address, kind }) => changed.has(address) && !kind.machine && !kind.holdsData,
+    );
+    await this.#pass(graph, new Set(pointers.map(({ address }) => address)));
+  }
+
+  removeMachine(machine: Machine): Promise<void> {
+    return this.#survey.site.removeMachine(machine, { shrink: true });
+  }
+
+  noteGone(ids: readonly string[], layout: Layout): void {
+    for (const id of ids) this.#gone.add(id);
+    this.#adopt(layout);
+  }
+
+  #adopt(layout: Layout): void {
+    for (const address of changedBetween(this.#graph({}), this.#graph({}, layout))) this.#unsettled.add(address);
+    this.#layout = layout;
+  }
+
+  async #pass(graph: Graph, focus: ReadonlySet<string>): Promise<void> {
+    this.#observation = await this.#engine.converge(graph, this.#observation, focus);
+  }
+
+  #graph(access: Access, layout: Layout = this.#layout): Graph {
+    return this.#survey.site.blueprint({ ...layout, ...access });
   }
 
   /** Touches only what access needs: drift that appeared since the plan was not confirmed. */
@@ -59,11 +119,13 @@ export class Builder implements KubernetesRun {
     const graph = this.#graph(access);
     for (const address of changedBetween(this.#graph({}), graph)) this.#accessAddresses.add(address);
     this.#access = access;
-    this.#observation = await this.#engine.converge(graph, this.#observation, this.#accessAddresses);
+    await this.#pass(graph, this.#accessAddresses);
   }
 
   facts(): KubernetesFacts {
-    return factsOf(this.#design, this.#record.head, this.#survey.site.view(this.#observation), this.#survey.layout);
+    const view = this.#survey.site.view(this.#observation);
+    const machines = view.machines.filter(({ id }) => !this.#gone.has(id));
+    return factsOf(this.design, this.#record.head, { ...view, machines }, this.#layout);
   }
 
   async refresh(): Promise<KubernetesFacts> {
@@ -72,7 +134,7 @@ export class Builder implements KubernetesRun {
   }
 
   secrets(): Promise<Secrets> {
-    return this.#design.secrets();
+    return this.design.secrets();
   }
 
   save({ phase, initialiser, applied }: Progress): Promise<void> {
@@ -89,13 +151,13 @@ export class Builder implements KubernetesRun {
   }
 
   async openBastion(): Promise<Bastion> {
-    const { cluster, body, secrets } = this.#design;
+    const { cluster, body, secrets } = this.design;
     const { spec } = body.document;
     const name = spec.bastion.persistent ? 'persistent' : 'run';
     if (name === 'run' && !this.#access.bastions) {
       const expiresAt = new Date(this.#session.cloud.now() + RUN_BASTION_LIFE_MS).toISOString();
       const own = bastionLayout({ cluster, spec, name, allowedCidrs: this.#sshSources(), expiresAt, secrets });
-      await this.#setAccess({ bastions: [...this.#survey.layout.bastions, own] });
+      await this.#setAccess({ bastions: [...this.#layout.bastions, own] });
     }
     const running = this.facts().view.bastions.find((bastion) => bastion.name === name && bastion.state === 'running');
     return required(running, 'a running bastion');
@@ -109,7 +171,7 @@ export class Builder implements KubernetesRun {
   }
 
   #sshSources(): string[] {
-    const { spec } = this.#design.body.document;
+    const { spec } = this.design.body.document;
     if (!namedSshSources(spec)) {
       const message =
         'SSH is open to the whole internet, by key only, while this run needs it. Set ssh.allowedCidrs to narrow it.';

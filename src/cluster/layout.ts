@@ -12,11 +12,15 @@ import type {
   Layout,
   Machine,
   MachineTemplate,
+  PoolLayout,
 } from '../kubernetes/machines.ts';
+import { machinesOf } from '../kubernetes/rollout/departures.ts';
+import { baseSizeKey, NEWEST_MEMBER } from '../kubernetes/rollout/marks.ts';
 import type { Secrets } from '../kubernetes/secrets.ts';
-import { bastionLayout, machineTemplate } from '../kubernetes/templates.ts';
-import { wantedSize } from '../spec/pools.ts';
-import { CONTROL_PLANE } from '../spec/schema.ts';
+import { recordedSlots } from '../kubernetes/steps.ts';
+import { bastionLayout, machineTemplate, rolloutFields } from '../kubernetes/templates.ts';
+import { poolsOf, wantedSize } from '../spec/pools.ts';
+import { CONTROL_PLANE, type WorkerPool } from '../spec/schema.ts';
 import { runSshSources } from '../spec/ssh-sources.ts';
 import type { Body } from './record.ts';
 
@@ -49,23 +53,76 @@ export function templateOf({ cloud, cluster, body, secrets }: Design, pool: stri
     : { ...template, fingerprint: hashOf([template.fingerprint, ofCloud]) };
 }
 
-/** Machines keep their slots and zones; a missing one takes the lowest free slot, in the emptiest zone. */
-function controlPlaneSlots(design: Design, view: ClusterView): ControlPlaneSlot[] {
-  const { count } = design.body.document.spec.controlPlane;
-  const { zones } = design.body.placement;
-  const existing = view.machines.filter((machine) => machine.role === 'control-plane' && isLiving(machine));
-  const slots = new Map(existing.map(({ name, zone }) => [name, zone]));
-  const load = (zone: string): number => [...slots.values()].filter((used) => used === zone).length;
-  for (let index = 0; slots.size < count; index++) {
-    const name = `${CONTROL_PLANE}-${index}`;
-    if (slots.has(name)) continue;
+/** The values behind a pool's fingerprint, by path. */
+export function fieldsOf({ cloud, body }: Design, pool: string): Record<string, unknown> {
+  const { spec } = body.document;
+  const path = poolsOf(spec).find(({ name }) => name === pool)?.path;
+  return { ...rolloutFields(spec, pool), ...cloud.rolloutFields?.(spec), [`${path}.image`]: body.images[pool]?.id };
+}
+
+/** The design with the version that holds until every control plane machine has the spec's. */
+export function beforeUpgrade(design: Design): Design {
+  const { document, upgradingFrom: version } = design.body;
+  if (version === undefined) return design;
+  const spec = { ...document.spec, kubernetes: { ...document.spec.kubernetes, version } };
+  return { ...design, body: { ...design.body, document: { ...document, spec } } };
+}
+
+export interface SlotWishes {
+  /** The machine that one slot more than the spec's count will take over from. */
+  beside?: Machine;
+  /** This run may begin a pending upgrade. */
+  upgrading: boolean;
+}
+
+/** Machines keep their slots and zones. A new one takes a lost member's slot or the lowest free one, in the emptiest zone. */
+export function controlPlaneSlots(
+  design: Design,
+  view: ClusterView,
+  { beside, upgrading }: SlotWishes,
+): ControlPlaneSlot[] {
+  const { document, placement, applied } = design.body;
+  const { zones } = placement;
+  const slots = new Map(machinesOf(view, CONTROL_PLANE).map(({ name, zone }) => [name, zone]));
+  const count = document.spec.controlPlane.count + (beside ? 1 : 0);
+  const load = (zone: string): number =>
+    [...slots].filter(([name, used]) => used === zone && name !== beside?.name).length;
+  const numbered = Array.from({ length: count }, (_, index) => `${CONTROL_PLANE}-${index}`);
+  for (const name of [...recordedSlots(applied), ...numbered]) {
+    if (slots.size >= count || slots.has(name)) continue;
     // Starting from the slot's own place gives it the same zone whichever of its peers were made before a crash.
-    const rotated = zones.map((_, offset) => zones[(index + offset) % zones.length] ?? '');
+    const start = beside ? Math.max(zones.indexOf(beside.zone), 0) : Number(name.split('-').at(-1));
+    const rotated = zones.map((_, offset) => zones[(start + offset) % zones.length] ?? '');
     slots.set(name, required(rotated.toSorted((a, b) => load(a) - load(b))[0], 'a zone'));
   }
+  const source = upgrading || NEWEST_MEMBER in applied ? design : beforeUpgrade(design);
   return [...slots]
     .sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
-    .map(([name, zone]) => ({ name, zone, template: templateOf(design, CONTROL_PLANE, name) }));
+    .map(([name, zone]) => ({ name, zone, template: templateOf(source, CONTROL_PLANE, name) }));
+}
+
+/** The size that a pool should end with. What a rollout added to an autoscaled pool is not the autoscaler's doing. */
+export function sizeOf({ body }: Design, view: ClusterView, pool: WorkerPool): number {
+  const current = view.poolSizes[pool.name] ?? 0;
+  const base = body.applied[baseSizeKey(pool.name)];
+  return wantedSize(pool, base === undefined ? current : Math.max(Number(base), current - pool.rollout.maxSurge));
+}
+
+/** Bounds are widened to hold the size, or the cloud would remove machines of its own choosing. */
+export function resized(pool: PoolLayout, size: number): PoolLayout {
+  const { autoscale } = pool;
+  return { ...pool, size, autoscale: autoscale && { min: autoscale.min, max: Math.max(autoscale.max, size) } };
+}
+
+/** No pool is made smaller than the machines that it has: those leave one by one, drained. */
+export function poolLayouts(design: Design, view: ClusterView): PoolLayout[] {
+  const { document, placement } = design.body;
+  return document.spec.workers.map((pool) => {
+    const { name, autoscale, zones = placement.zones, capacity } = pool;
+    const held = Math.min(view.poolSizes[name] ?? 0, machinesOf(view, name).length);
+    const template = templateOf(beforeUpgrade(design), name);
+    return resized({ name, size: 0, autoscale, zones, capacity, template }, Math.max(sizeOf(design, view, pool), held));
+  });
 }
 
 /** The bastion that a person opened, until it expires or is stopped. */
@@ -85,20 +142,13 @@ export function layoutAsFound(
 }
 
 /** The layout at rest: nothing that a run opens for itself is in it. */
-export function layoutOf(design: Design, view: ClusterView): Layout {
+export function layoutOf(design: Design, view: ClusterView, wishes: SlotWishes = { upgrading: false }): Layout {
   const { cluster, secrets, body } = design;
   const { spec } = body.document;
   const personal = personalBastion(design, view);
   return {
-    controlPlanes: controlPlaneSlots(design, view),
-    pools: spec.workers.map(({ name, count, autoscale, zones, capacity }) => ({
-      name,
-      size: wantedSize({ count, autoscale }, view.poolSizes[name]),
-      autoscale,
-      zones: zones ?? body.placement.zones,
-      capacity,
-      template: templateOf(design, name),
-    })),
+    controlPlanes: controlPlaneSlots(design, view, wishes),
+    pools: poolLayouts(design, view),
     bastions: [
       ...(spec.bastion.persistent
         ? [bastionLayout({ cluster, spec, name: 'persistent', allowedCidrs: runSshSources(spec), secrets })]

@@ -5,6 +5,8 @@ import { allFinished } from '../base/runtime.ts';
 import type { Cloud } from '../clouds/provider.ts';
 import { poolsOf } from '../spec/pools.ts';
 import type { Cluster, ClusterSpec } from '../spec/schema.ts';
+import { specDifferences } from './spec-diff.ts';
+import type { FieldChange } from '../engine/resource.ts';
 import type { Body, Head } from './record.ts';
 
 async function pinImages(cloud: Cloud, spec: ClusterSpec, pinned: Body['images']): Promise<Body['images']> {
@@ -25,19 +27,30 @@ function retiredTagsFor(spec: ClusterSpec, previous: Body | undefined): string[]
   return [...earlier].filter((key) => !Object.hasOwn(spec.tags, key)).sort();
 }
 
-/** The record's body for this document. It asks the cloud nothing if the document is the recorded one. */
+/** The record's body for this document. It asks the cloud nothing if the document is the recorded one, unless images are to move on. */
 export async function bodyFor(
   cloud: Cloud,
   cluster: ClusterIdentity,
   document: Cluster,
   recorded: { head: Head; body: Body } | undefined,
+  { newImages = false } = {},
 ): Promise<Body> {
   const previous = recorded?.body;
-  if (previous && same(previous.document, document)) return previous;
   const { spec } = document;
+  if (previous && same(previous.document, document)) {
+    const images = newImages ? await pinImages(cloud, spec, {}) : previous.images;
+    return same(images, previous.images) ? previous : { ...previous, images };
+  }
   const [placement, images] = await allFinished([
     cloud.place({ cluster, spec, previous: previous?.placement, converged: recorded?.head.converged ?? true }),
-    pinImages(cloud, spec, previous?.images ?? {}),
+    pinImages(cloud, spec, (!newImages && previous?.images) || {}),
   ]);
   return { document, placement, images, retiredTags: retiredTagsFor(spec, previous), applied: previous?.applied ?? {} };
+}
+
+/** The pins that move although the fields that chose them stay. */
+export function movedPins(before: Body, after: Body): FieldChange[] {
+  return Object.entries(after.images).flatMap(([pool, { id, source }]) =>
+    before.images[pool]?.source === source ? specDifferences(before.images[pool].id, id, `images[${pool}]`) : [],
+  );
 }

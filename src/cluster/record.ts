@@ -42,6 +42,10 @@ const bodySchema = z.object({
   images: z.record(z.string(), z.object({ id: z.string(), source: z.string() })),
   /** Present while a change of tags is under way: the keys to take off. */
   retiredTags: z.array(z.string()).optional(),
+  /** Present until every control plane machine has the spec's version: the one before it. */
+  upgradingFrom: z.string().optional(),
+  /** By fingerprint, the fields of earlier specs that running machines were made from. */
+  outgoing: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
   /** The Kubernetes layer's hashes. */
   applied: z.record(z.string(), z.string()),
   /** What `destroy` noted before the machines went. */

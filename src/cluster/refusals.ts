@@ -1,13 +1,14 @@
 // Changes that are refused by name, before any write.
 import { KeelsonError } from '../base/errors.ts';
-import { same, stableJson } from '../base/hash.ts';
+import { stableJson } from '../base/hash.ts';
+import type { Diff } from '../engine/diff.ts';
 import type { FieldChange } from '../engine/resource.ts';
 import type { ClusterView } from '../kubernetes/machines.ts';
-import { rolloutFields } from '../kubernetes/templates.ts';
+import { machinesOf } from '../kubernetes/rollout/departures.ts';
+import { NEWEST_MEMBER } from '../kubernetes/rollout/marks.ts';
+import { minorOf } from '../kubernetes/rollout/versions.ts';
 import { fixedFieldChanges } from '../spec/changes.ts';
-import { poolsOf, wantedSize } from '../spec/pools.ts';
-import type { ClusterSpec } from '../spec/schema.ts';
-import { type Design, isLiving, templateOf } from './layout.ts';
+import { CONTROL_PLANE, type ClusterSpec } from '../spec/schema.ts';
 import type { Body, Head } from './record.ts';
 
 const SHOWN_VALUE_LENGTH = 120;
@@ -30,51 +31,62 @@ export function refuseFixedChanges(name: string, head: Head, before: ClusterSpec
   );
 }
 
-function changedValues(before: Record<string, unknown>, after: Record<string, unknown>): FieldChange[] {
-  return [...new Set([...Object.keys(before), ...Object.keys(after)])]
-    .filter((path) => !same(before[path], after[path]))
-    .map((path) => ({ path, from: before[path], to: after[path] }));
+/** How many minors a kubelet may lag behind the API server. */
+const KUBELET_SKEW = 3;
+const VERSION = 'spec.kubernetes.version';
+
+function refuseVersion(from: string, to: string, why: string, hint: string): void {
+  refuse(why, [{ path: VERSION, from, to }], hint);
 }
 
-/** A field that only a new machine can take may change as long as no machine has the old value. */
-export function refuseRollouts(design: Design, recorded: { head: Head; body: Body }, view: ClusterView): void {
-  const [before, after] = [recorded.body.document.spec, design.body.document.spec];
-  const fieldsOf = (spec: ClusterSpec, pool: string): Record<string, unknown> => ({
-    ...rolloutFields(spec, pool),
-    ...design.cloud.rolloutFields?.(spec),
-  });
-  const holdsWorkloads = recorded.head.phase !== 'new';
-  const replacing: FieldChange[] = [];
-  const draining: FieldChange[] = [];
-
-  for (const { name, path, fields } of poolsOf(before)) {
-    const machines = view.machines.filter((machine) => machine.pool === name && isLiving(machine));
-    const next = poolsOf(after).find((pool) => pool.name === name);
-    if (machines.length === 0) continue;
-    if (!next) {
-      if (holdsWorkloads) draining.push({ path, from: `${machines.length} machines`, to: undefined });
-      continue;
-    }
-    const { fingerprint } = templateOf(design, name);
-    if (machines.some((machine) => machine.fingerprint !== fingerprint)) {
-      replacing.push(...changedValues(fieldsOf(before, name), fieldsOf(after, name)));
-    }
-    const zonesOf = (body: Body): string[] =>
-      body.document.spec.workers.find((pool) => pool.name === name)?.zones ?? body.placement.zones;
-    const [from, to] = [zonesOf(recorded.body), zonesOf(design.body)];
-    if (machines.some(({ zone }) => from.includes(zone) && !to.includes(zone))) {
-      replacing.push({ path: same(to, design.body.placement.zones) ? 'spec.zones' : `${path}.zones`, from, to });
-    }
-    const [had, gets] = [wantedSize(fields, machines.length), wantedSize(next.fields, machines.length)];
-    const shrinks = gets < had && gets < machines.length;
-    if (shrinks && (holdsWorkloads || machines[0]?.role === 'control-plane')) {
-      draining.push({ path: `${path}.count`, from: had, to: gets });
-    }
+export function refuseVersionChange(previous: Body, { kubernetes: { version: to } }: ClusterSpec): void {
+  const recorded = previous.document.spec.kubernetes.version;
+  if (to === recorded) return;
+  const oldest = previous.upgradingFrom ?? recorded;
+  // Until a newer machine has tried to join, an upgrade can be called off.
+  const newest = previous.applied[NEWEST_MEMBER] ?? oldest;
+  if (minorOf(to) < minorOf(newest)) {
+    const hint = `Stay on 1.${minorOf(newest)}, or create another cluster and move the workloads.`;
+    refuseVersion(recorded, to, 'Kubernetes cannot be downgraded to an earlier minor version:', hint);
   }
+  if (minorOf(to) > minorOf(oldest) + 1) {
+    const hint = `The control plane runs ${oldest}. Finish an upgrade to 1.${minorOf(oldest) + 1} first.`;
+    refuseVersion(recorded, to, 'An upgrade cannot skip a minor version:', hint);
+  }
+}
 
+export function refuseKubeletSkew({ document, outgoing = {} }: Body): void {
+  const to = document.spec.kubernetes.version;
+  for (const { [VERSION]: from } of Object.values(outgoing)) {
+    if (typeof from !== 'string' || minorOf(to) - minorOf(from) <= KUBELET_SKEW) continue;
+    const why = `Some workers would be more than ${KUBELET_SKEW} minor versions behind the control plane:`;
+    refuseVersion(from, to, why, 'Put the old version back (`keelson get` prints it), and let its rollout finish.');
+  }
+}
+
+/** Its network and load balancers would leave the zone before its etcd member could. */
+export function refuseStrandedMembers(previous: Body, { placement }: Body, view: ClusterView): void {
+  const stranded = machinesOf(view, CONTROL_PLANE).filter(
+    ({ zone }) => previous.placement.zones.includes(zone) && !placement.zones.includes(zone),
+  );
+  if (stranded.length === 0) return;
   refuse(
-    'These changes need a rollout of running machines, which Keelson cannot do yet:',
-    [...replacing, ...draining],
-    'Put the old values back (`keelson get` prints them). To use new values now, add a pool that has them.',
+    `A zone cannot be dropped while it holds the control plane (${stranded.map(({ name, zone }) => `${name} in ${zone}`).join(', ')}):`,
+    [{ path: 'spec.zones', from: previous.placement.zones, to: placement.zones }],
+    "Keep the zone. To move workers out of it, set their pool's zones.",
+  );
+}
+
+/** Where a cloud can only change a group by making it anew, its machines would go with no drain. */
+export function refuseUndrained({ declared }: Diff): void {
+  const fields = declared.flatMap(({ resource, change }) =>
+    resource.kind.machine && change?.action === 'replace' && change.disruptive
+      ? change.fields.map((field) => ({ ...field, path: `${resource.address} ${field.path}` }))
+      : [],
+  );
+  refuse(
+    'The cloud can make these changes only by deleting running machines all at once:',
+    fields,
+    'Add a pool with the new values and remove this one: its nodes are then drained first.',
   );
 }

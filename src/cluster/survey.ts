@@ -3,23 +3,34 @@ import { KeelsonError } from '../base/errors.ts';
 import { hashOf, same } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
 import type { Cloud, Site } from '../clouds/provider.ts';
-import { diff } from '../engine/diff.ts';
+import { type Diff, diff } from '../engine/diff.ts';
 import { digestOf } from '../engine/digest.ts';
 import { hasSpareLeases, lockedError } from '../engine/lease.ts';
 import { Observation, observe } from '../engine/observation.ts';
 import type { Change, FieldChange } from '../engine/resource.ts';
 import type { ClusterView, Layout } from '../kubernetes/machines.ts';
+import { condemnations, condemned } from '../kubernetes/rollout/marks.ts';
 import type { KubernetesFacts } from '../kubernetes/run.ts';
 import { pendingSteps } from '../kubernetes/steps.ts';
 import { userDataProblem } from '../kubernetes/templates.ts';
 import { poolsOf } from '../spec/pools.ts';
 import type { Cluster } from '../spec/schema.ts';
 import { specWarnings } from '../spec/validate.ts';
-import { type Design, layoutOf } from './layout.ts';
+import { type Agenda, agendaOf } from './agenda.ts';
+import { findMachine } from './find-machine.ts';
+import type { Scope } from './goals.ts';
+import { withHistory } from './history.ts';
+import { beforeUpgrade, type Design, layoutOf } from './layout.ts';
 import { recordToApplyOn } from './lost.ts';
-import { bodyFor } from './pins.ts';
+import { bodyFor, movedPins } from './pins.ts';
 import type { Body, ClusterRecord, Head } from './record.ts';
-import { refuseFixedChanges, refuseRollouts } from './refusals.ts';
+import {
+  refuseFixedChanges,
+  refuseKubeletSkew,
+  refuseStrandedMembers,
+  refuseUndrained,
+  refuseVersionChange,
+} from './refusals.ts';
 import type { Session } from './session.ts';
 import { specDifferences } from './spec-diff.ts';
 import type { Plan } from './types.ts';
@@ -27,6 +38,8 @@ import { Vault } from './vault.ts';
 
 const EMULATED =
   'The cloud endpoint is on loopback, so its addresses are fiction: Keelson stops after the infrastructure and dials no machine.';
+const UNDRAINED =
+  'Machines are drained before they go, and this run dials none. They stay until an apply that can reach them.';
 
 export interface SurveyRequest {
   document: Cluster;
@@ -37,6 +50,12 @@ export interface SurveyRequest {
   holdsLease?: boolean;
   /** Without them, the user's add-ons are left alone. */
   userAddons?: Design['userAddons'];
+  /** Default: whole. */
+  scope?: Scope;
+  /** The machine that `replace` names. */
+  replacing?: string;
+  /** Looks for newer images than the pinned ones. */
+  newImages?: boolean;
 }
 
 export interface Survey {
@@ -47,6 +66,9 @@ export interface Survey {
   layout: Layout;
   /** The run goes on to Kubernetes after the infrastructure. */
   dials: boolean;
+  agenda: Agenda;
+  /** What the cloud holds that the layout does not. While machines are pending it stays, since they may use it. */
+  surplus: Diff['surplus'];
   plan: Plan;
 }
 
@@ -60,12 +82,8 @@ export function openSite(
   return cloud.open({ cluster, spec: body?.document.spec, placement: body?.placement, retiredTags, notes });
 }
 
-export function factsOf(
-  { cluster, body, userAddons }: Design,
-  head: Head | undefined,
-  view: ClusterView,
-  layout: Layout,
-): KubernetesFacts {
+export function factsOf(design: Design, head: Head | undefined, view: ClusterView, layout: Layout): KubernetesFacts {
+  const { cluster, body, userAddons } = beforeUpgrade(design);
   const phase = !head || head.phase === 'deleting' ? 'new' : head.phase;
   return {
     cluster,
@@ -89,7 +107,7 @@ function hasLeftovers(record: ClusterRecord, now: number): boolean {
   return hasSpareLeases(record.entries, now) || (record.leftovers.length > 0 && !lockedError(record.entries, now));
 }
 
-function recordChanges(session: Session, record: ClusterRecord, body: Body): Change[] {
+function recordChanges(session: Session, record: ClusterRecord, body: Body, { finishes }: Agenda): Change[] {
   const { head, name } = record;
   const change = (action: Change['action'], kind: string, fields: FieldChange[]): Change => ({
     action,
@@ -111,37 +129,81 @@ function recordChanges(session: Session, record: ClusterRecord, body: Body): Cha
       ...secrets,
     ];
   }
-  const fields = specDifferences(record.body?.document, body.document);
+  const fields = [
+    ...specDifferences(record.body?.document, body.document),
+    ...(record.body ? movedPins(record.body, body) : []),
+  ];
   const owner = session.host?.owner ?? head.owner;
   if (owner !== head.owner) fields.push({ path: 'owner', from: null, to: owner });
-  if (!head.converged || (same(record.body, body) && hasLeftovers(record, session.cloud.now()))) {
+  if ((!head.converged && finishes) || (same(record.body, body) && hasLeftovers(record, session.cloud.now()))) {
     fields.push({ path: 'lastRun', from: 'unfinished', to: 'finished' });
   }
   return [...(fields.length > 0 ? [change('update', 'record', fields)] : []), ...secrets];
 }
 
+/** A machine that an earlier `replace` has deleted already needs no more than the tidying up. */
+function condemning(body: Body, view: ClusterView, name: string): Body {
+  if (condemned(body.applied).some(({ id, nodeName }) => name === id || name === nodeName)) return body;
+  return { ...body, applied: { ...body.applied, ...condemnations([findMachine(view, name)]) } };
+}
+
+/** The design with what the record must hold about the machines that exist. */
+function revised(design: Design, previous: Body | undefined, view: ClusterView, { replacing }: SurveyRequest): Design {
+  if (replacing !== undefined) return { ...design, body: condemning(design.body, view, replacing) };
+  if (!previous || design.body === previous) return design;
+  const body = withHistory(design, previous, view);
+  refuseStrandedMembers(previous, body, view);
+  refuseKubeletSkew(body);
+  return { ...design, body };
+}
+
+const titleOf = ({ action, kind, name }: Change): string => `${action} ${kind} ${name}`;
+
+/** What is left of a plan whose machines could not be drained. */
+export function withoutBlocked({ plan, agenda }: Survey): Plan {
+  if (!agenda.blocked) return plan;
+  const changes = plan.changes.filter((change) => !agenda.changes.includes(change));
+  return { ...plan, changes, unchecked: [...plan.unchecked, ...agenda.changes.map(titleOf)] };
+}
+
 export async function survey(session: Session, request: SurveyRequest): Promise<Survey> {
   const { cloud } = session;
-  const { document, record, userAddons } = request;
+  const { document, record, userAddons, scope = 'whole' } = request;
   refuseOversizedUserData(cloud, document);
   const recorded = await recordToApplyOn(session, record, request.holdsLease ?? false);
-  if (recorded) refuseFixedChanges(record.name, recorded.head, recorded.body.document.spec, document.spec);
+  if (recorded) {
+    refuseFixedChanges(record.name, recorded.head, recorded.body.document.spec, document.spec);
+    refuseVersionChange(recorded.body, document.spec);
+  }
 
-  const cluster = { name: record.name, id: recorded?.head.id ?? request.newId };
-  const body = await bodyFor(cloud, cluster, document, recorded);
+  const head = recorded?.head;
+  const cluster = { name: record.name, id: head?.id ?? request.newId };
+  const body = await bodyFor(cloud, cluster, document, recorded, request);
   const vault = new Vault(session, cluster, document.spec.secrets);
-  const design: Design = { cloud, cluster, body, userAddons, secrets: () => vault.read(record.head?.secrets) };
   const site = openSite(cloud, cluster, body);
   // Nothing can carry an id that was just drawn.
   const observation = recorded ? await observe(site.kinds) : new Observation();
   const view = site.view(observation);
-  if (recorded) refuseRollouts(design, recorded, view);
+  const secrets: Design['secrets'] = () => vault.read(record.head?.secrets);
+  const design = revised({ cloud, cluster, body, userAddons, secrets }, recorded?.body, view, request);
 
-  const layout = layoutOf(design, view);
-  const infrastructure = diff(site.blueprint(layout), observation);
-  const steps = pendingSteps(factsOf(design, recorded?.head, view, layout));
-  const dials = session.mayDial && !request.infrastructureOnly;
-  const changes = [...recordChanges(session, record, body), ...infrastructure.changes, ...(dials ? steps : [])];
+  const mayDial = session.mayDial && !request.infrastructureOnly;
+  const dials = mayDial && (scope === 'whole' || head?.phase === 'initialised');
+  const agenda = agendaOf(design, view, { head, scope, dials });
+  const wishes = { upgrading: agenda.upgrade !== undefined };
+  const layout = layoutOf(design, view, wishes);
+  // The plan also shows what follows the upgrade of the control plane.
+  const upgraded = agenda.upgrade ? { ...design, body: { ...design.body, upgradingFrom: undefined } } : design;
+  const infrastructure = diff(site.blueprint(layoutOf(upgraded, view, wishes)), observation);
+  if (!agenda.empty) refuseUndrained(infrastructure);
+  const steps = pendingSteps(factsOf(upgraded, head, view, layout), { whole: scope === 'whole' });
+  const changes = [
+    ...recordChanges(session, record, design.body, agenda),
+    ...infrastructure.declared.flatMap(({ change }) => change ?? []),
+    ...agenda.changes,
+    ...(agenda.finishes ? infrastructure.surplus.map(({ change }) => change) : []),
+    ...(dials ? steps : []),
+  ];
   const plan: Plan = {
     cluster: cluster.name,
     digest: digestOf(changes, observation, cluster.id),
@@ -149,14 +211,15 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
     warnings: [
       ...specWarnings(document),
       ...infrastructure.warnings,
-      ...(dials || request.infrastructureOnly ? [] : [EMULATED]),
+      ...(mayDial || request.infrastructureOnly ? [] : [EMULATED]),
+      ...(agenda.blocked ? [UNDRAINED] : []),
     ],
     unchecked: [
-      ...(dials ? [] : steps.map(({ action, kind, name }) => `${action} ${kind} ${name}`)),
+      ...(dials ? [] : steps.map(titleOf)),
       ...(userAddons
         ? []
         : document.spec.addons.map(({ name }) => `user-addon ${name}: this run does not read its files`)),
     ],
   };
-  return { design, vault, site, observation, layout, dials, plan };
+  return { design, vault, site, observation, layout, dials, agenda, surplus: infrastructure.surplus, plan };
 }

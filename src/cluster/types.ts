@@ -46,7 +46,8 @@ export interface PlanOptions extends RunOptions {
   addons?: 'apply' | 'skip' | 'refuse';
   /** What the paths in `spec.addons` are relative to. Default: the working directory. */
   directory?: string;
-  only?: 'infrastructure';
+  /** `infrastructure` dials no machine. `repair` mends the cluster by its recorded spec, and removes no machine. */
+  only?: 'infrastructure' | 'repair';
 }
 
 export interface LockOptions extends RunOptions {
@@ -66,6 +67,9 @@ export interface ApplyOptions extends PlanOptions, WriteOptions {
   expect?: string;
   via?: Via;
 }
+
+export type UpgradeOptions = Omit<ApplyOptions, 'only'>;
+export type ReplaceOptions = Omit<ApplyOptions, 'only'>;
 
 export interface DestroyOptions extends WriteOptions {
   /** What happens to persistent volumes' disks. Needed if there are any. */

@@ -5,15 +5,23 @@ import { controlPlaneJoinConfig, initConfig, type InitOptions, joinTrust } from 
 import { settle } from './machine-state.ts';
 import type { Machine } from './machines.ts';
 import { type KubeadmJob, LOG_TAIL, startKubeadm } from './remote/scripts.ts';
+import { admitVersionOf } from './rollout/upgrade.ts';
 import type { KubernetesFacts } from './run.ts';
 import { membersOf, type Session } from './session.ts';
-import { isDone, machineIn, memberStep, recordedHash, stepKey } from './steps.ts';
+import {
+  abandonedSlots,
+  etcdKey,
+  isDone,
+  machineIn,
+  memberKey,
+  memberStep,
+  recordedSlots,
+  servingSlots,
+} from './steps.ts';
 import { MINUTES, NotYet, notYetIfUnreachable, waitFor } from './wait.ts';
 
 const ATTEMPTS = 2;
 
-/** Saved before kubeadm runs, so that the etcd member of a slot is known to be ours after its machine is gone. */
-const etcdKey = (slot: string): string => `etcd-address/${slot}`;
 export const addressOf = (machine: Machine): string => required(machine.privateIp, `an address for ${machine.name}`);
 
 /** Looks at the cloud again only if the facts at hand do not answer. */
@@ -86,7 +94,7 @@ export async function initialise(session: Session): Promise<void> {
 }
 
 const vacantSlots = (facts: KubernetesFacts): string[] =>
-  facts.controlPlanes.filter((slot) => !isDone(facts, memberStep(facts, slot)));
+  servingSlots(facts).filter((slot) => !isDone(facts, memberStep(facts, slot)));
 
 function needsRestore({ cluster }: KubernetesFacts, why: string): KeelsonError {
   const hint = 'Keelson never initialises a cluster twice. Restore it from a backup, or destroy it and apply again.';
@@ -98,51 +106,90 @@ export async function countMembers(session: Session): Promise<void> {
   const { run } = session;
   if (membersOf(run.facts()).length === 0) throw needsRestore(run.facts(), 'none of its control plane members is left');
   for (const slot of vacantSlots(run.facts())) {
-    if (!run.facts().progress.applied[etcdKey(slot)]) continue;
+    const { applied } = run.facts().progress;
+    // With a member on record, the address is that of a lost machine, not of a join that was begun.
+    if (!applied[etcdKey(slot)] || applied[memberKey(slot)]) continue;
     const machine = await runningMachine(session, slot);
     if (await settle(session, machine)) await session.perform([memberStep(run.facts(), slot)], async () => {});
   }
   const facts = run.facts();
   const living = membersOf(facts).length;
-  const known = facts.controlPlanes.filter((slot) => recordedHash(facts, memberStep(facts, slot))).length;
+  const known = recordedSlots(facts.progress.applied).filter((slot) => facts.progress.applied[memberKey(slot)]).length;
   if (living * 2 <= known) throw needsRestore(facts, `only ${living} of its ${known} etcd members is left`);
 }
 
-/**
- * Removes the etcd members and Nodes of lost machines and of unfinished joins. It comes before a machine is cleaned,
- * because a half-joined member may be needed for the vote that removes it.
- */
-async function removeDeadMembers(session: Session, joining: Machine): Promise<void> {
-  const facts = session.run.facts();
-  // A member is given up only when another machine has its slot, never because one listing missed it.
-  const vacant = vacantSlots(facts).filter((slot) => machineIn(facts, slot));
-  const dead = new Set([hashOf(addressOf(joining)), ...vacant.map((slot) => facts.progress.applied[etcdKey(slot)])]);
-  for (const member of membersOf(facts)) dead.delete(hashOf(addressOf(member)));
-  const removeNode = (name: string): Promise<void> =>
-    session.api.remove({ apiVersion: 'v1', kind: 'Node', metadata: { name } });
+const removeNode = (session: Session, name: string): Promise<void> =>
+  session.api.remove({ apiVersion: 'v1', kind: 'Node', metadata: { name } });
 
-  await session.persist("etcd's dead members to be removed", async () => {
+/** Removes the etcd members, and their Nodes, whose addresses have these hashes; never one that counts as a member. */
+export async function removeMembersAt(
+  session: Session,
+  hashes: readonly (string | undefined)[],
+  adjective: 'dead' | 'retired' = 'dead',
+): Promise<void> {
+  const dead = new Set(hashes);
+  for (const member of membersOf(session.run.facts())) dead.delete(hashOf(addressOf(member)));
+  await session.persist(`etcd's ${adjective} members to be removed`, async () => {
     for (const member of await session.etcd.members()) {
       if (!dead.has(hashOf(member.address))) continue;
-      if (member.name) await removeNode(member.name);
+      if (member.name) await removeNode(session, member.name);
       await session.etcd.remove(member);
-      session.run.runtime.emit({ type: 'info', message: `Removed the dead etcd member at ${member.address}` });
+      session.run.runtime.emit({ type: 'info', message: `Removed the ${adjective} etcd member at ${member.address}` });
     }
-    await removeNode(joining.nodeName);
   });
-  const forgotten = vacant.flatMap((slot) =>
-    [etcdKey(slot), stepKey(memberStep(facts, slot))].map((key) => [key, undefined]),
-  );
-  await session.record({ ...Object.fromEntries(forgotten), [etcdKey(joining.name)]: hashOf(addressOf(joining)) });
 }
 
-export async function joinMembers(session: Session): Promise<void> {
+const forgetting = (slots: readonly string[]): Record<string, undefined> =>
+  Object.fromEntries(slots.flatMap((slot) => [etcdKey(slot), memberKey(slot)].map((key) => [key, undefined])));
+
+/** A member is given up when another machine has its slot, or when several listings agree that its own is gone. */
+export async function removeLostMembers(session: Session): Promise<void> {
+  const { run } = session;
+  const abandoned = abandonedSlots(run.facts());
+  if (abandoned.length > 0) {
+    let absences = 0;
+    await awaitInCloud(session, `the loss of ${abandoned.join(', ')} to be certain`, (facts) => {
+      const found = abandoned.find((slot) => machineIn(facts, slot));
+      if (found)
+        throw new KeelsonError('unavailable', `The machine of ${found} is not lost after all`, 'Run apply again.');
+      return ++absences < 3 ? new NotYet('one listing may be stale') : true;
+    });
+  }
+  const facts = run.facts();
+  const { applied } = facts.progress;
+  const succeeded = vacantSlots(facts).filter((slot) => machineIn(facts, slot) && applied[memberKey(slot)]);
+  const lost = [...abandoned, ...succeeded];
+  if (lost.length === 0) return;
+  await removeMembersAt(
+    session,
+    lost.map((slot) => applied[etcdKey(slot)]),
+  );
+  await session.record(forgetting(lost));
+}
+
+/**
+ * Removes the etcd members and Nodes of unfinished joins. It comes before a machine is cleaned,
+ * because a half-joined member may be needed for the vote that removes it.
+ */
+async function removeHalfJoined(session: Session, joining: Machine): Promise<void> {
+  const facts = session.run.facts();
+  const vacant = vacantSlots(facts).filter((slot) => machineIn(facts, slot));
+  const address = hashOf(addressOf(joining));
+  await removeMembersAt(session, [address, ...vacant.map((slot) => facts.progress.applied[etcdKey(slot)])]);
+  await session.persist(`the node ${joining.nodeName} to be removed`, () => removeNode(session, joining.nodeName));
+  await session.record({ ...forgetting(vacant), [etcdKey(joining.name)]: address });
+}
+
+/** Joins machines until the control plane has `limit` members. */
+export async function joinMembers(session: Session, limit = Infinity): Promise<void> {
   const { run } = session;
   for (const slot of vacantSlots(run.facts())) {
+    if (membersOf(run.facts()).length >= limit) return;
     const machine = await runningMachine(session, slot);
     await session.perform([memberStep(run.facts(), slot)], () =>
       runKubeadm(session, machine, async () => {
-        await removeDeadMembers(session, machine);
+        await removeHalfJoined(session, machine);
+        await admitVersionOf(session, machine);
         const config = controlPlaneJoinConfig(addressOf(machine), joinTrust(await run.secrets()));
         return { verb: 'join', config, peers: membersOf(run.facts()).map(addressOf) };
       }),

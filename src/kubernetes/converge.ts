@@ -1,29 +1,59 @@
 // Brings Kubernetes up on machines that exist. Slow to load: import it only in a run that dials.
 import { syncUserAddons } from './addons/user/sync.ts';
 import { applyAddons, awaitKubeProxy, updateServingCertificates } from './cluster-settings.ts';
-import { countMembers, initialise, joinMembers } from './control-plane.ts';
-import { listNodes, waitForNodes } from './nodes.ts';
+import { countMembers, initialise, initOptions, joinMembers, removeLostMembers } from './control-plane.ts';
+import { laggardsOf, listNodes, waitForNodes } from './nodes.ts';
 import { KubernetesApi } from './remote/api.ts';
+import { uncordonAll } from './rollout/drain.ts';
+import type { Fleet } from './rollout/fleet.ts';
+import { rollMembers, rollWorkers } from './rollout/index.ts';
+import { occupantsOf } from './rollout/occupants.ts';
+import { backUpOnce, upgradeSharedParts } from './rollout/upgrade.ts';
 import type { KubernetesReader, KubernetesRun } from './run.ts';
-import { dialBalancer, Session } from './session.ts';
+import { dialBalancer, membersOf, Session } from './session.ts';
 import { NotYet, notYetIfUnreachable } from './wait.ts';
 import { updateApiAddress, workerDoctor } from './workers.ts';
 
-/** Does the pending steps, and returns when every node is Ready. */
-export async function convergeKubernetes(run: KubernetesRun): Promise<void> {
+/** The control plane, then kube-proxy and DNS, then the workers. */
+async function rollOut(session: Session, fleet: Fleet): Promise<void> {
+  const occupants = occupantsOf(session);
+  const upgrade = fleet.upgrade();
+  if (upgrade) await backUpOnce(session, upgrade);
+  await rollMembers(fleet, occupants);
+  await joinMembers(session, fleet.facts().spec.controlPlane.count);
+  if (upgrade) {
+    await upgradeSharedParts(session, upgrade, (member) => initOptions(session, member));
+    await fleet.finishUpgrade();
+    await applyAddons(session);
+    // On a broken node it would never finish, and that node is about to be replaced.
+    const nodes = await session.persist('the list of nodes', () => listNodes(session.api));
+    if (laggardsOf(fleet.facts(), nodes).length === 0) await awaitKubeProxy(session);
+  }
+  await rollWorkers(fleet, occupants);
+  if (fleet.whole) await uncordonAll(session);
+}
+
+/** Does the pending steps, and returns when every node is Ready. Without a `fleet`, no machine is removed. */
+export async function convergeKubernetes(run: KubernetesRun, fleet?: Fleet): Promise<void> {
   const session = new Session(run);
+  const whole = fleet?.whole ?? true;
   try {
     if (run.facts().progress.phase !== 'initialised') await initialise(session);
     await countMembers(session);
-    await applyAddons(session);
+    await removeLostMembers(session);
+    if (whole) await applyAddons(session);
     // Before the joins, which take their certificates' names from the cluster.
     await updateServingCertificates(session);
     await updateApiAddress(session);
-    await joinMembers(session);
-    // One of them is then the network. Otherwise they wait, since their webhooks need nodes to run on.
-    if (run.facts().spec.network.cni === 'none') await syncUserAddons(session);
-    await waitForNodes(run, session.api, workerDoctor(session));
-    await awaitKubeProxy(session);
+    // With no plugin of Keelson's, an add-on is the network, and nodes are not Ready without it.
+    // Otherwise add-ons wait, since their webhooks need nodes to run on.
+    const addonIsNetwork = run.facts().spec.network.cni === 'none';
+    if (addonIsNetwork && fleet?.goals().length) await syncUserAddons(session);
+    await (fleet ? rollOut(session, fleet) : joinMembers(session));
+    if (addonIsNetwork) await syncUserAddons(session);
+    // A run with a narrow task does not answer for machines that another one left broken.
+    await waitForNodes(run, session.api, workerDoctor(session), whole ? undefined : membersOf(run.facts()));
+    if (whole) await awaitKubeProxy(session);
     await syncUserAddons(session);
   } finally {
     session.access.close();

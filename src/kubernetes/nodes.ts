@@ -1,5 +1,6 @@
 // Waits until every machine is a Ready node.
 import * as z from 'zod';
+import { KeelsonError } from '../base/errors.ts';
 import { reservedLabels } from './labels.ts';
 import { hasNoNetwork } from '../spec/addons.ts';
 import type { Machine } from './machines.ts';
@@ -12,8 +13,12 @@ const REFRESH_EVERY_MS = 15 * SECONDS;
 const NAMED_AT_MOST = 5;
 
 const nodeSchema = z.object({
-  metadata: z.object({ name: z.string(), labels: z.record(z.string(), z.string()).default({}) }),
-  spec: z.object({ taints: z.array(z.object({ key: z.string() })).default([]) }),
+  metadata: z.object({
+    name: z.string(),
+    labels: z.record(z.string(), z.string()).default({}),
+    annotations: z.record(z.string(), z.string()).optional(),
+  }),
+  spec: z.object({ unschedulable: z.boolean().optional(), taints: z.array(z.object({ key: z.string() })).default([]) }),
   status: z.object({
     conditions: z.array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() })).default([]),
   }),
@@ -30,10 +35,13 @@ export async function listNodes(api: KubernetesApi): Promise<Node[]> {
   return (await api.get('/api/v1/nodes', z.object({ items: z.array(nodeSchema) }))).items;
 }
 
+export const readiness = ({ status }: Node): Node['status']['conditions'][number] | undefined =>
+  status.conditions.find(({ type }) => type === 'Ready');
+
 function whyNotReady({ spec }: KubernetesFacts, machine: Machine, node: Node | undefined): string | undefined {
   if (!node) return machine.state === 'running' ? 'has not joined' : `is ${machine.state}`;
   if (hasNoNetwork(spec)) return undefined;
-  const ready = node.status.conditions.find(({ type }) => type === 'Ready');
+  const ready = readiness(node);
   if (ready?.status !== 'True') return `is not Ready (${ready?.message ?? 'no status yet'})`;
   if (node.spec.taints.some(({ key }) => key === UNINITIALISED)) return 'awaits the cloud controller manager';
   const labels = spec.workers.find(({ name }) => name === machine.pool)?.labels ?? {};
@@ -59,6 +67,12 @@ function shortPools(facts: KubernetesFacts): string[] {
   });
 }
 
+function refuseIfGone(facts: KubernetesFacts, awaited: readonly Machine[]): void {
+  const ids = new Set(living(facts).map(({ id }) => id));
+  const gone = awaited.find(({ id }) => !ids.has(id));
+  if (gone) throw new KeelsonError('unavailable', `${gone.name} went while it was awaited`, 'Run the command again.');
+}
+
 /** What a run that can reach the machines adds to the wait. */
 export interface Doctor {
   onFailure(): void;
@@ -67,12 +81,18 @@ export interface Doctor {
   explain(laggards: Laggard[]): Promise<string>;
 }
 
-export async function waitForNodes(reader: KubernetesReader, api: KubernetesApi, doctor?: Doctor): Promise<void> {
+/** With `only`, waits for those machines alone, and fails if one of them goes. */
+export async function waitForNodes(
+  reader: KubernetesReader,
+  api: KubernetesApi,
+  doctor?: Doctor,
+  only?: readonly Machine[],
+): Promise<void> {
   const { runtime } = reader;
   const noNetwork = hasNoNetwork(reader.facts().spec);
   let refreshed = runtime.clock.now();
   let laggards: Laggard[] = [];
-  const what = `every node to ${noNetwork ? 'register' : 'be Ready'}`;
+  const what = `${only ? 'the machines that stay' : 'every node'} to ${noNetwork ? 'register' : 'be Ready'}`;
   const explain = async (): Promise<string> => (await doctor?.explain(laggards)) ?? '';
 
   await waitFor(runtime, { what, timeoutMs: 15 * MINUTES, explain }, async () => {
@@ -84,9 +104,12 @@ export async function waitForNodes(reader: KubernetesReader, api: KubernetesApi,
       doctor?.onFailure();
       throw error;
     });
-    laggards = laggardsOf(reader.facts(), nodes);
+    if (only) refuseIfGone(reader.facts(), only);
+    laggards = laggardsOf(reader.facts(), nodes).filter(
+      ({ machine }) => only?.some(({ id }) => id === machine.id) ?? true,
+    );
     const reasons = [
-      ...shortPools(reader.facts()),
+      ...(only ? [] : shortPools(reader.facts())),
       ...laggards.map(({ machine, reason }) => `${machine.name} ${reason}`),
     ];
     if (reasons.length === 0) return undefined;
@@ -95,6 +118,7 @@ export async function waitForNodes(reader: KubernetesReader, api: KubernetesApi,
     return new NotYet(reasons.slice(0, NAMED_AT_MOST).join('; ') + more);
   });
 
+  if (only) return;
   const count = living(reader.facts()).length;
   const state = noNetwork ? 'registered' : 'Ready';
   runtime.emit({ type: 'info', message: count === 1 ? `The node is ${state}` : `All ${count} nodes are ${state}` });

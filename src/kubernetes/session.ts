@@ -8,7 +8,7 @@ import { Etcd, ETCD_PORT } from './remote/etcd.ts';
 import { dial } from './remote/ssh.ts';
 import type { KubernetesFacts, KubernetesReader, KubernetesRun, Progress } from './run.ts';
 import { redact } from './secrets.ts';
-import { changeOf, isDone, machineIn, memberStep, type Step, stepKey } from './steps.ts';
+import { changeOf, isDone, machineIn, memberStep, saveApplied, type Step, stepKey } from './steps.ts';
 import { isUnreachable, MINUTES, unreachable, waitFor } from './wait.ts';
 
 /** The control plane machines that exist and have joined. */
@@ -78,11 +78,13 @@ export class Session {
   }
 
   /** Saves hashes, and drops those that are undefined. */
-  async record(hashes: Record<string, string | undefined>, rest: Partial<Progress> = {}): Promise<void> {
-    const { progress } = this.run.facts();
-    const entries = Object.entries({ ...progress.applied, ...hashes });
-    const applied = Object.fromEntries(entries.flatMap(([key, hash]) => (hash ? [[key, hash]] : [])));
-    await this.run.save({ ...progress, ...rest, applied });
+  record(hashes: Record<string, string | undefined>, rest?: Partial<Progress>): Promise<void> {
+    return saveApplied(this.run, hashes, rest);
+  }
+
+  /** The etcd on one machine, where `etcd` is any member's. */
+  etcdOf(machine: Machine): Etcd {
+    return new Etcd(this.run, async () => (await this.access.to(machine)).forward('127.0.0.1', ETCD_PORT));
   }
 
   /** Does the work of some steps, reports it, and records them together. */

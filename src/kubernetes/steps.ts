@@ -5,7 +5,8 @@ import { type Addon, addonHash, addonsOf } from './addons/index.ts';
 import { userAddonChanges } from './addons/user/steps.ts';
 import type { Machine } from './machines.ts';
 import { apiNames } from './names.ts';
-import type { KubernetesFacts } from './run.ts';
+import { isCondemned } from './rollout/marks.ts';
+import type { KubernetesFacts, KubernetesRun, Progress } from './run.ts';
 
 export interface Step {
   kind: string;
@@ -19,12 +20,49 @@ export const stepKey = ({ kind, name }: Pick<Step, 'kind' | 'name'>): string => 
 
 const MEMBER = 'control-plane-member';
 
+export const memberKey = (slot: string): string => stepKey({ kind: MEMBER, name: slot });
+/** Saved before kubeadm runs, so that the etcd member of a slot is known to be ours after its machine is gone. */
+export const etcdKey = (slot: string): string => `etcd-address/${slot}`;
+
+/** The slots that have, or may have, a member in etcd. */
+export function recordedSlots(applied: Progress['applied']): string[] {
+  const prefixes = [memberKey(''), etcdKey('')];
+  const slots = prefixes.flatMap((prefix) =>
+    Object.keys(applied).flatMap((key) => (key.startsWith(prefix) ? key.slice(prefix.length) : [])),
+  );
+  return [...new Set(slots)].sort();
+}
+
+/** Slots whose machines are lost and will have no successor. */
+export const abandonedSlots = ({ progress, controlPlanes }: KubernetesFacts): string[] =>
+  recordedSlots(progress.applied).filter((slot) => !controlPlanes.includes(slot));
+
+/** The slots whose machines are to be members. */
+export function servingSlots(facts: KubernetesFacts): string[] {
+  return facts.controlPlanes.filter((slot) => {
+    const machine = machineIn(facts, slot);
+    return !machine || !isCondemned(facts.progress.applied, machine);
+  });
+}
+
+/** Saves hashes, and drops those that are undefined. */
+export async function saveApplied(
+  run: Pick<KubernetesRun, 'facts' | 'save'>,
+  hashes: Record<string, string | undefined>,
+  rest: Partial<Progress> = {},
+): Promise<void> {
+  const { progress } = run.facts();
+  const entries = Object.entries({ ...progress.applied, ...hashes });
+  const applied = Object.fromEntries(entries.flatMap(([key, hash]) => (hash ? [[key, hash]] : [])));
+  await run.save({ ...progress, ...rest, applied });
+}
+
 /** Of two machines in one slot, the one that the record knows: the other must not be taken for its replacement. */
 export function machineIn({ view, progress }: KubernetesFacts, slot: string): Machine | undefined {
   const machines = view.machines.filter(
     ({ role, name, state }) => role === 'control-plane' && name === slot && state !== 'deleting',
   );
-  const member = progress.applied[stepKey({ kind: MEMBER, name: slot })];
+  const member = progress.applied[memberKey(slot)];
   return machines.find(({ id }) => hashOf(id) === member || id === progress.initialiser) ?? machines[0];
 }
 
@@ -59,12 +97,14 @@ export function changeOf(facts: KubernetesFacts, step: Step): Change {
   return { action: step.hash ? kept : 'delete', kind: step.kind, name: step.name, disruptive: false, fields };
 }
 
-export function pendingSteps(facts: KubernetesFacts): Change[] {
+/** A run that is not `whole` leaves the add-ons alone. */
+export function pendingSteps(facts: KubernetesFacts, { whole = true } = {}): Change[] {
   const steps = [
-    ...facts.controlPlanes.map((slot) => memberStep(facts, slot)),
+    ...servingSlots(facts).map((slot) => memberStep(facts, slot)),
+    ...abandonedSlots(facts).map((name) => ({ kind: MEMBER, name, hash: undefined, settings: {} })),
     namesStep(facts),
     addressStep(facts),
-    ...addonsOf(facts).map(addonStep),
+    ...(whole ? addonsOf(facts).map(addonStep) : []),
   ];
   const changes = steps.filter((step) => !isDone(facts, step)).map((step) => changeOf(facts, step));
   return [...changes, ...userAddonChanges(facts, changeOf)];

@@ -64,6 +64,12 @@ function* oneSize({ count, autoscale }: WorkerPool, path: Path): Generator<Findi
   }
 }
 
+function* rolloutCanMove({ rollout }: WorkerPool, path: Path): Generator<Finding> {
+  if (rollout.maxSurge + rollout.maxUnavailable > 0) return;
+  const message = 'with maxSurge and maxUnavailable both 0, no machine could ever be replaced';
+  yield finding([...path, 'rollout'], message, 'Set one of them to 1 or more.');
+}
+
 function* cloudAutoscales(spec: ClusterSpec, pool: WorkerPool, path: Path): Generator<Finding> {
   if (!pool.autoscale) return;
   for (const { title, autoscaleRules } of cloudsIn(spec.cloud).map((name) => CLOUDS[name])) {
@@ -108,6 +114,7 @@ function poolRules(spec: ClusterSpec, pool: WorkerPool, path: Path): Rule[] {
     () => repeats([...path, 'zones'], pool.zones),
     () => insideZones(spec, pool, path),
     () => oneSize(pool, path),
+    () => rolloutCanMove(pool, path),
     () => cloudAutoscales(spec, pool, path),
     () => repeats([...path, 'taints'], taints()),
     ...machineRules(spec, pool, path),

@@ -63,6 +63,13 @@ const workerPoolSchema = z.strictObject({
   labels: z.record(field.labelKey, field.labelValue).default({}).describe("Labels on the pool's nodes."),
   taints: z.array(taintSchema).default([]).describe("Taints on the pool's nodes."),
   capacity: z.enum(['on-demand', 'spot']).default('on-demand').describe('How the machines are bought.'),
+  rollout: z
+    .strictObject({
+      maxSurge: z.int().min(0).default(1).describe('How many machines the pool may have beyond its size.'),
+      maxUnavailable: z.int().min(0).default(0).describe('How many Ready machines it may be short of its size.'),
+    })
+    .prefault({})
+    .describe("The pace at which the pool's machines are replaced. One of the two must be above 0."),
 });
 
 const networkSchema = z.strictObject({

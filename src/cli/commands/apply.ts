@@ -1,29 +1,62 @@
 import { type Command, Option } from 'commander';
-import type { ApplyOptions } from '../../cluster/types.ts';
+import type { ApplyOptions, Plan } from '../../cluster/types.ts';
 import { addWriteFlags, nonEmpty, onlyOption, type WriteFlags } from '../options.ts';
 import { APPLYING, runReviewed } from '../review.ts';
 import type { Session } from '../session.ts';
-import { addonOptions, addTargetFlags, type TargetFlags, wantedSpec } from '../target.ts';
+import { addonOptions, addTargetFlags, type TargetFlags, targetOf, wantedSpec } from '../target.ts';
 
 interface Flags extends TargetFlags, WriteFlags, Pick<ApplyOptions, 'allowDisruption' | 'expect' | 'only' | 'via'> {}
 
-export function addApply(program: Command, session: Session): void {
-  addWriteFlags(addTargetFlags(program.command('apply')))
-    .description('make the cluster match its spec')
+function addChangeFlags(command: Command): Command {
+  return addWriteFlags(addTargetFlags(command))
     .option('--allow-disruption', "with --yes: let it remove pools, replace running machines and prune add-ons' data")
     .option('--expect <digest>', 'refuse any plan but the one with this digest', nonEmpty)
-    .addOption(onlyOption())
     .addOption(
       new Option('--via <way>', 'how to reach the machines').choices(['auto', 'direct', 'bastion']).default('auto'),
-    )
+    );
+}
+
+function runChange(
+  session: Session,
+  flags: Flags,
+  work: (options: Omit<ApplyOptions, 'only'>) => Promise<Plan>,
+): Promise<void> {
+  const { expect, via } = flags;
+  // Without --yes nothing runs unless a person agrees to the plan, with its disruptive changes marked.
+  const allowDisruption = flags.allowDisruption ?? (!flags.yes && session.canAsk);
+  return runReviewed(session, flags, APPLYING, (options) =>
+    work({ ...options, ...addonOptions(flags), allowDisruption, expect, via }),
+  );
+}
+
+export function addApply(program: Command, session: Session): void {
+  addChangeFlags(program.command('apply'))
+    .description('make the cluster match its spec')
+    .addOption(onlyOption())
     .action(async (flags: Flags) => {
       const cluster = await wantedSpec(session, flags);
       const { apply } = await import('../../cluster/apply.ts');
-      const { expect, only, via } = flags;
-      // Without --yes nothing runs unless a person agrees to the plan, with its disruptive changes marked.
-      const allowDisruption = flags.allowDisruption ?? (!flags.yes && session.canAsk);
-      await runReviewed(session, flags, APPLYING, (options) =>
-        apply(cluster, { ...options, ...addonOptions(flags), allowDisruption, expect, only, via }),
-      );
+      await runChange(session, flags, (options) => apply(cluster, { ...options, only: flags.only }));
+    });
+}
+
+export function addUpgrade(program: Command, session: Session): void {
+  addChangeFlags(program.command('upgrade'))
+    .description('apply, and move every pool to the newest of its image')
+    .action(async (flags: Flags) => {
+      const target = await targetOf(session, flags);
+      const { upgrade } = await import('../../cluster/apply.ts');
+      await runChange(session, flags, (options) => upgrade(target, options));
+    });
+}
+
+export function addReplace(program: Command, session: Session): void {
+  addChangeFlags(program.command('replace'))
+    .description('drain one machine, and put a new one in its place')
+    .argument('<machine>', 'its id or node name, or a control plane slot', nonEmpty)
+    .action(async (machine: string, flags: Flags) => {
+      const target = await targetOf(session, flags);
+      const { replace } = await import('../../cluster/apply.ts');
+      await runChange(session, flags, (options) => replace(target, machine, options));
     });
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Session } from '../session.ts';
-import { addApply } from './apply.ts';
+import { addApply, addReplace, addUpgrade } from './apply.ts';
 import { addBastion } from './bastion.ts';
 import { addDestroy } from './destroy.ts';
 import { addGet } from './get.ts';
@@ -19,6 +19,8 @@ export const COMMANDS: readonly ((program: Command, session: Session) => void)[]
   addValidate,
   addPlan,
   addApply,
+  addUpgrade,
+  addReplace,
   addStatus,
   addList,
   addGet,

@@ -67,11 +67,27 @@ export class KubernetesApi {
     await this.#call({ method: 'DELETE', path: `${path}?propagationPolicy=Background` });
   }
 
-  async #call(call: Call, mayBeAbsent = call.method === 'DELETE'): Promise<Reply> {
+  /** A JSON merge patch, which never creates the object. */
+  async merge(object: ObjectName, patch: object): Promise<void> {
+    await this.#call({
+      method: 'PATCH',
+      path: pathOf(object),
+      body: patch,
+      contentType: 'application/merge-patch+json',
+    });
+  }
+
+  /** Gives the reply whatever its status. */
+  async exchange(call: Call): Promise<Reply> {
     const secrets = await this.#reader.secrets();
     const authorities = secrets.authorities.cluster;
     const server = { peer: 'the Kubernetes API', name: API_NAME, authorities, client: CLIENT, dial: this.#dial };
-    const reply = await send(this.#reader.runtime, server, call);
+    return send(this.#reader.runtime, server, call);
+  }
+
+  async #call(call: Call, mayBeAbsent = call.method === 'DELETE'): Promise<Reply> {
+    const reply = await this.exchange(call);
+    const secrets = await this.#reader.secrets();
     const { status } = reply;
     if (status < 300 || (status === NOT_FOUND && mayBeAbsent)) return reply;
     const reason = redact(statusSchema.safeParse(jsonOf(reply)).data?.message ?? reply.text.slice(0, 200), secrets);

@@ -18,6 +18,8 @@ const listSchema = z.object({
   members: z.array(z.object({ ID: z.string(), name: z.string().optional(), peerURLs: z.tuple([z.url()], z.url()) })),
 });
 
+const statusSchema = z.object({ header: z.object({ member_id: z.string() }), leader: z.string().optional() });
+
 /** Each method is one attempt. etcd refuses changes while its members settle, so every refusal is `unreachable`. */
 export class Etcd {
   readonly #reader: KubernetesReader;
@@ -29,7 +31,7 @@ export class Etcd {
   }
 
   async members(): Promise<EtcdMember[]> {
-    const list = listSchema.safeParse(await this.#call('member/list', { linearizable: true }));
+    const list = listSchema.safeParse(await this.#call('cluster/member/list', { linearizable: true }));
     if (!list.success) throw unreachable("etcd's list of members has an unknown form");
     return list.data.members.map(({ ID, name, peerURLs }) => ({
       id: ID,
@@ -39,7 +41,14 @@ export class Etcd {
   }
 
   async remove(member: EtcdMember): Promise<void> {
-    await this.#call('member/remove', { ID: member.id });
+    await this.#call('cluster/member/remove', { ID: member.id });
+  }
+
+  /** Does nothing unless the member that is dialled leads. */
+  async yieldLeadership(heir: EtcdMember): Promise<void> {
+    const status = statusSchema.safeParse(await this.#call('maintenance/status', {})).data;
+    if (!status || status.leader !== status.header.member_id) return;
+    await this.#call('maintenance/transfer-leadership', { targetID: heir.id });
   }
 
   /** The gateway's stream of messages, from the member that is dialled. It needs no quorum. */
@@ -58,7 +67,7 @@ export class Etcd {
 
   async #call(action: string, body: object): Promise<unknown> {
     const server = await this.#server();
-    const reply = await send(this.#reader.runtime, server, { method: 'POST', path: `/v3/cluster/${action}`, body });
+    const reply = await send(this.#reader.runtime, server, { method: 'POST', path: `/v3/${action}`, body });
     if (reply.status !== 200) throw unreachable(`etcd refused ${action}: ${reply.text.slice(0, 200)}`);
     return jsonOf(reply);
   }

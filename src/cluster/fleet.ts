@@ -1,0 +1,123 @@
+// The cloud's side of a rollout, made of the builder's passes.
+import { messageOf } from '../base/errors.ts';
+import type { Runtime } from '../base/runtime.ts';
+import type { Layout, Machine } from '../kubernetes/machines.ts';
+import type { Goal } from '../kubernetes/rollout/departures.ts';
+import type { Fleet, Upgrade } from '../kubernetes/rollout/fleet.ts';
+import { BACKED_UP_FOR, NEWEST_MEMBER } from '../kubernetes/rollout/marks.ts';
+import type { KubernetesFacts, Progress } from '../kubernetes/run.ts';
+import { machineIn } from '../kubernetes/steps.ts';
+import { MINUTES, NotYet, waitFor } from '../kubernetes/wait.ts';
+import { type Agenda, pendingUpgrade } from './agenda.ts';
+import type { Builder } from './builder.ts';
+import { goalsOf } from './goals.ts';
+import { controlPlaneSlots, isLiving, poolLayouts, resized } from './layout.ts';
+import type { ClusterRecord } from './record.ts';
+
+export class BuiltFleet implements Fleet {
+  readonly runtime: Runtime;
+  readonly whole: boolean;
+  readonly #builder: Builder;
+  readonly #record: ClusterRecord;
+  readonly #agenda: Agenda;
+
+  constructor(builder: Builder, record: ClusterRecord, agenda: Agenda) {
+    this.runtime = builder.runtime;
+    this.whole = agenda.scope === 'whole';
+    this.#builder = builder;
+    this.#record = record;
+    this.#agenda = agenda;
+  }
+
+  /** Of two machines in one slot, only the one that the record knows. */
+  facts(): KubernetesFacts {
+    const facts = this.#builder.facts();
+    const isTwin = (machine: Machine): boolean =>
+      machine.role === 'control-plane' && isLiving(machine) && machineIn(facts, machine.name)?.id !== machine.id;
+    return { ...facts, view: { ...facts.view, machines: facts.view.machines.filter((machine) => !isTwin(machine)) } };
+  }
+
+  async refresh(): Promise<KubernetesFacts> {
+    await this.#builder.refresh();
+    return this.facts();
+  }
+
+  save(progress: Progress): Promise<void> {
+    return this.#builder.save(progress);
+  }
+
+  goals(): Goal[] {
+    const { scope, pools } = this.#agenda;
+    return goalsOf(this.#builder.design, this.facts().view, scope).filter(({ pool }) => pools.includes(pool));
+  }
+
+  upgrade(): Upgrade | undefined {
+    return this.#agenda.upgrade && pendingUpgrade(this.#builder.design);
+  }
+
+  finishUpgrade(): Promise<void> {
+    const entries = Object.entries(this.#builder.design.body.applied);
+    const applied = Object.fromEntries(entries.filter(([key]) => key !== BACKED_UP_FOR && key !== NEWEST_MEMBER));
+    return this.#record.update({}, { upgradingFrom: undefined, applied });
+  }
+
+  async growPool(name: string, size: number): Promise<void> {
+    const { design, layout } = this.#builder;
+    const pool = poolLayouts(design, this.facts().view).find((each) => each.name === name);
+    if (!pool) return;
+    const grown = resized(pool, Math.max(size, pool.size));
+    await this.#builder.reshape({ ...layout, pools: layout.pools.map((each) => (each.name === name ? grown : each)) });
+  }
+
+  async growControlPlane(beside?: Machine): Promise<void> {
+    const { design, layout } = this.#builder;
+    const controlPlanes = controlPlaneSlots(design, this.facts().view, { beside, upgrading: this.whole });
+    await this.#builder.reshape({ ...layout, controlPlanes });
+  }
+
+  withdraw(machine: Machine): Promise<void> {
+    return this.#builder.divertTo(this.#layoutWithout([machine]));
+  }
+
+  async remove(machines: readonly Machine[]): Promise<void> {
+    const report = (state: 'started' | 'done' | 'failed', error?: string): void => {
+      for (const { name } of machines) {
+        this.runtime.emit({ type: 'step', state, action: 'delete', kind: 'machine', name, ...(error && { error }) });
+      }
+    };
+    report('started');
+    try {
+      await this.#delete(machines);
+    } catch (error) {
+      report('failed', messageOf(error));
+      throw error;
+    }
+    report('done');
+  }
+
+  async #delete(machines: readonly Machine[]): Promise<void> {
+    const ids = machines.map(({ id }) => id);
+    const layout = this.#layoutWithout(machines);
+    // One after another: clouds read a group's size before they lower it.
+    for (const machine of machines) await this.#builder.removeMachine(machine);
+    const what = `${machines.map(({ name }) => name).join(', ')} to be deleted`;
+    await waitFor(this.runtime, { what, timeoutMs: 30 * MINUTES }, async () => {
+      const left = (await this.refresh()).view.machines.find(({ id }) => ids.includes(id));
+      return left && new NotYet(`${left.name} is ${left.state}`);
+    });
+    this.#builder.noteGone(ids, layout);
+    if (machines.some(({ role }) => role === 'control-plane')) await this.#builder.reshape(layout);
+  }
+
+  #layoutWithout(machines: readonly Machine[]): Layout {
+    const { layout } = this.#builder;
+    return {
+      ...layout,
+      controlPlanes: layout.controlPlanes.filter((slot) => !machines.some(({ name }) => name === slot.name)),
+      pools: layout.pools.map((pool) => ({
+        ...pool,
+        size: Math.max(pool.size - machines.filter((machine) => machine.pool === pool.name).length, 0),
+      })),
+    };
+  }
+}

@@ -1,0 +1,32 @@
+// What the record keeps of earlier specs while machines that were made from them still run. Pure.
+import type { ClusterView } from '../kubernetes/machines.ts';
+import { machinesOf } from '../kubernetes/rollout/departures.ts';
+import { poolsOf } from '../spec/pools.ts';
+import { CONTROL_PLANE } from '../spec/schema.ts';
+import { beforeUpgrade, type Design, fieldsOf, templateOf } from './layout.ts';
+import type { Body } from './record.ts';
+
+type Outgoing = NonNullable<Body['outgoing']>;
+
+function templatesOf(design: Design): Outgoing {
+  const pools = poolsOf(design.body.document.spec);
+  return Object.fromEntries(pools.map(({ name }) => [templateOf(design, name).fingerprint, fieldsOf(design, name)]));
+}
+
+/** The new body, with what `previous` knew about the machines that it makes outdated. */
+export function withHistory(design: Design, previous: Body, view: ClusterView): Body {
+  const from = previous.upgradingFrom ?? previous.document.spec.kubernetes.version;
+  const upgrades = from !== design.body.document.spec.kubernetes.version && machinesOf(view, CONTROL_PLANE).length > 0;
+  const body = { ...design.body, upgradingFrom: upgrades ? from : undefined };
+
+  const before = { ...design, body: previous };
+  const known = { ...previous.outgoing, ...templatesOf(before), ...templatesOf(beforeUpgrade(before)) };
+  const current = templatesOf(design);
+  const inUse = new Set(view.machines.map(({ fingerprint }) => fingerprint));
+  const entries = [
+    ...Object.entries(known).filter(([fingerprint]) => inUse.has(fingerprint)),
+    // Pools make machines from these until the control plane is upgraded.
+    ...Object.entries(templatesOf(beforeUpgrade({ ...design, body }))),
+  ].filter(([fingerprint]) => !(fingerprint in current));
+  return { ...body, outgoing: entries.length > 0 ? Object.fromEntries(entries) : undefined };
+}

@@ -1,0 +1,42 @@
+// From what a caller asks for to what is surveyed.
+import { randomId } from '../base/identity.ts';
+import { required } from '../base/errors.ts';
+import { userAddonsOf } from './addons.ts';
+import { notFound, recordToApplyOn } from './lost.ts';
+import { type ClusterRecord, readRecord } from './record.ts';
+import type { ResolvedTarget, Session } from './session.ts';
+import type { SurveyRequest } from './survey.ts';
+import type { PlanOptions } from './types.ts';
+
+export type Intent = Pick<SurveyRequest, 'replacing' | 'newImages'>;
+
+/** `request` follows the record as it is read again: a run on the recorded spec must not undo one that came between. */
+export async function requestFor(
+  session: Session,
+  target: ResolvedTarget,
+  options: PlanOptions,
+  intent: Intent = {},
+): Promise<{ record: ClusterRecord; request(): SurveyRequest }> {
+  const { only } = options;
+  const partial = intent.replacing === undefined ? only === 'repair' && 'repair' : 'replace';
+  const given = partial ? undefined : target.document;
+  const userAddons = given && (await userAddonsOf(session.runtime, given, options));
+  const record = await readRecord(session, target.name);
+  const mustExist = !given || intent.newImages;
+  if (mustExist && !(await recordToApplyOn(session, record, false))) throw notFound(session, target.name);
+  const newId = randomId(session.runtime.random);
+  const request = (): SurveyRequest => {
+    if (mustExist && !record.head) throw notFound(session, target.name);
+    const document = required(given ?? record.whole()?.body.document, 'a recorded spec');
+    return {
+      ...intent,
+      document,
+      record,
+      newId,
+      userAddons,
+      scope: partial || 'whole',
+      infrastructureOnly: only === 'infrastructure',
+    };
+  };
+  return { record, request };
+}

@@ -1,0 +1,65 @@
+// Which machines must go, and in what order. Pure.
+import { distinct } from '../../base/lists.ts';
+import type { ClusterView, Machine } from '../machines.ts';
+
+/** What one pool should come to. */
+export interface Goal {
+  pool: string;
+  size: number;
+  maxSurge: number;
+  maxUnavailable: number;
+  autoscaled: boolean;
+  /** The pool itself must go. */
+  removed: boolean;
+  /** Machines beyond `size` go too. */
+  trims: boolean;
+  isOutdated(machine: Machine): boolean;
+}
+
+/** In the order in which machines are given up. `absent` has never joined. */
+const STANDINGS = ['absent', 'unready', 'cordoned', 'ready'] as const;
+export type Standing = (typeof STANDINGS)[number];
+
+/** A second machine in a control plane slot may hold data, so it is reported elsewhere and never counted or removed. */
+export function machinesOf({ machines }: ClusterView, pool: string): Machine[] {
+  const living = machines.filter((machine) => machine.pool === pool && machine.state !== 'deleting');
+  return distinct(living.toReversed(), ({ role, name, id }) => (role === 'worker' ? id : name)).reverse();
+}
+
+export interface Departures {
+  /** The first goes first. */
+  leaving: Machine[];
+  staying: Machine[];
+}
+
+/** Takes the least useful first, and among equals one from the fullest zone, so that the rest stay spread. */
+function pick(candidates: Machine[], count: number, all: Machine[], rank: (machine: Machine) => number): Machine[] {
+  const load = new Map<string, number>();
+  for (const { zone } of all) load.set(zone, (load.get(zone) ?? 0) + 1);
+  const crowd = ({ zone }: Machine): number => load.get(zone) ?? 0;
+  const left = candidates.toSorted((a, b) => b.name.localeCompare(a.name, 'en', { numeric: true }));
+  const picked: Machine[] = [];
+  while (picked.length < count && left.length > 0) {
+    const next = left.reduce((best, each) =>
+      (rank(each) - rank(best) || crowd(best) - crowd(each)) < 0 ? each : best,
+    );
+    left.splice(left.indexOf(next), 1);
+    load.set(next.zone, crowd(next) - 1);
+    picked.push(next);
+  }
+  return picked;
+}
+
+export function departures(
+  goal: Goal,
+  view: ClusterView,
+  standingOf: (machine: Machine) => Standing = () => 'ready',
+): Departures {
+  const all = machinesOf(view, goal.pool);
+  const rank = (machine: Machine): number => STANDINGS.indexOf(standingOf(machine));
+  const outdated = all.filter((machine) => goal.isOutdated(machine));
+  const current = all.filter((machine) => !goal.isOutdated(machine));
+  const spare = pick(current, goal.trims ? current.length - goal.size : 0, current, rank);
+  const leaving = pick([...outdated, ...spare], all.length, all, rank);
+  return { leaving, staying: current.filter((machine) => !spare.includes(machine)) };
+}

@@ -1,0 +1,118 @@
+// Cordons nodes and evicts their pods, as far as the pods' disruption budgets allow.
+import * as z from 'zod';
+import { KeelsonError } from '../../base/errors.ts';
+import type { Machine } from '../machines.ts';
+import { listNodes, type Node, readiness } from '../nodes.ts';
+import { pathOf } from '../remote/api.ts';
+import { jsonOf } from '../remote/https.ts';
+import type { Session } from '../session.ts';
+import { MINUTES, NotYet, waitFor } from '../wait.ts';
+
+/** Tells Keelson's cordons from those that people set. */
+const CORDONED = 'keelson.dev/cordoned';
+const MIRROR = 'kubernetes.io/config.mirror';
+const DRAIN_WITHIN_MS = 15 * MINUTES;
+const NAMED_AT_MOST = 5;
+const NOT_FOUND = 404;
+
+const podSchema = z.object({
+  metadata: z.object({
+    name: z.string(),
+    namespace: z.string(),
+    uid: z.string(),
+    deletionTimestamp: z.string().optional(),
+    annotations: z.record(z.string(), z.string()).default({}),
+    ownerReferences: z.array(z.object({ kind: z.string(), controller: z.boolean().optional() })).default([]),
+  }),
+  status: z.object({ phase: z.string().optional() }),
+});
+type Pod = z.output<typeof podSchema>;
+
+const refusalSchema = z.object({
+  message: z.string(),
+  details: z.object({ causes: z.array(z.object({ message: z.string() })).default([]) }).optional(),
+});
+
+export const isCordonedByUs = ({ metadata }: Node): boolean => metadata.annotations?.[CORDONED] !== undefined;
+
+function setCordon(session: Session, { metadata: { name } }: Node, on: boolean): Promise<void> {
+  const patch = { metadata: { annotations: { [CORDONED]: on ? 'true' : null } }, spec: { unschedulable: on || null } };
+  return session.api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name } }, patch);
+}
+
+async function nodesOf(session: Session, machines: readonly Machine[]): Promise<Node[]> {
+  const names = new Set(machines.map(({ nodeName }) => nodeName));
+  return (await listNodes(session.api)).filter(({ metadata }) => names.has(metadata.name));
+}
+
+export function cordon(session: Session, machines: readonly Machine[]): Promise<void> {
+  return session.persist('nodes to be cordoned', async () => {
+    for (const node of await nodesOf(session, machines))
+      if (!node.spec.unschedulable) await setCordon(session, node, true);
+  });
+}
+
+/** For nodes that an earlier run began to drain, and that the spec has since spared. */
+export function uncordonAll(session: Session): Promise<void> {
+  return session.persist('nodes to be uncordoned', async () => {
+    for (const node of (await listNodes(session.api)).filter(isCordonedByUs)) await setCordon(session, node, false);
+  });
+}
+
+function mustMove({ metadata, status }: Pod): boolean {
+  const daemon = metadata.ownerReferences.some(({ kind, controller }) => controller && kind === 'DaemonSet');
+  return !daemon && !(MIRROR in metadata.annotations) && status.phase !== 'Succeeded' && status.phase !== 'Failed';
+}
+
+/** Says why the pod is still there. A budget's refusal names the budget. */
+async function evict(session: Session, { metadata: { name, namespace, uid } }: Pod): Promise<string> {
+  const metadata = { name, namespace };
+  const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata, deleteOptions: { preconditions: { uid } } };
+  const path = `${pathOf({ apiVersion: 'v1', kind: 'Pod', metadata })}/eviction`;
+  const reply = await session.api.exchange({ method: 'POST', path, body });
+  if (reply.status < 300 || reply.status === NOT_FOUND) return 'is stopping';
+  const refusal = refusalSchema.safeParse(jsonOf(reply)).data;
+  const causes = refusal?.details?.causes.map(({ message }) => message).join(', ');
+  return `cannot be evicted: ${causes || refusal?.message || `status ${reply.status}`}`;
+}
+
+/** One attempt at each pod. Gives what still holds the node. */
+async function evictFrom(session: Session, node: Node): Promise<string[]> {
+  const selector = encodeURIComponent(`spec.nodeName=${node.metadata.name}`);
+  const { items } = await session.api.get(
+    `/api/v1/pods?fieldSelector=${selector}`,
+    z.object({ items: z.array(podSchema) }),
+  );
+  // A kubelet that has stopped reporting will never confirm that a pod has stopped.
+  const silent = readiness(node)?.status === 'Unknown';
+  const reasons: string[] = [];
+  for (const pod of items.filter(mustMove)) {
+    const { name, namespace, deletionTimestamp } = pod.metadata;
+    if (deletionTimestamp && silent) continue;
+    reasons.push(`pod ${namespace}/${name} ${deletionTimestamp ? 'is stopping' : await evict(session, pod)}`);
+  }
+  return reasons;
+}
+
+export async function drain(session: Session, machines: readonly Machine[]): Promise<void> {
+  const { runtime } = session.run;
+  const names = machines.map(({ nodeName }) => nodeName).join(', ');
+  const hint =
+    'The machine stays, cordoned. Relax the budget, or make room for the pod elsewhere, then run the command again.';
+  await cordon(session, machines);
+  runtime.emit({ type: 'info', message: `Draining ${names}` });
+  const look = async (): Promise<NotYet | undefined> => {
+    const reasons: string[] = [];
+    for (const node of await nodesOf(session, machines)) reasons.push(...(await evictFrom(session, node)));
+    if (reasons.length === 0) return undefined;
+    const blockedFirst = reasons.toSorted((a, b) => +a.endsWith('is stopping') - +b.endsWith('is stopping'));
+    const more = reasons.length > NAMED_AT_MOST ? `; and ${reasons.length - NAMED_AT_MOST} more` : '';
+    return new NotYet(blockedFirst.slice(0, NAMED_AT_MOST).join('; ') + more);
+  };
+  await waitFor(runtime, { what: `${names} to drain`, timeoutMs: DRAIN_WITHIN_MS, hint }, () =>
+    look().catch((error: unknown) => {
+      if (error instanceof KeelsonError) session.noteFailure();
+      throw error;
+    }),
+  );
+}

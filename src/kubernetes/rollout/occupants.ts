@@ -1,0 +1,57 @@
+// A living cluster's side of a rollout.
+import { joinMembers } from '../control-plane.ts';
+import type { Machine } from '../machines.ts';
+import { listNodes, readiness, waitForNodes } from '../nodes.ts';
+import { membersOf, type Session } from '../session.ts';
+import { workerDoctor } from '../workers.ts';
+import type { Standing } from './departures.ts';
+import { cordon, drain, isCordonedByUs } from './drain.ts';
+import type { Occupants } from './fleet.ts';
+import { forgetGone } from './index.ts';
+import { condemnations } from './marks.ts';
+import { awaitQuorum, isHealthy, release } from './members.ts';
+
+async function standings(session: Session, machines: readonly Machine[]): Promise<(machine: Machine) => Standing> {
+  const listed = await session.persist('the list of nodes', () => listNodes(session.api));
+  const nodes = new Map(listed.map((node) => [node.metadata.name, node]));
+  const members = membersOf(session.run.facts());
+  const standingOf = async (machine: Machine): Promise<Standing> => {
+    const node = nodes.get(machine.nodeName);
+    if (machine.role === 'control-plane') {
+      if (!members.some(({ id }) => id === machine.id)) return 'absent';
+      if (!(await isHealthy(session, machine))) return 'unready';
+    } else {
+      if (!node) return 'absent';
+      if (readiness(node)?.status !== 'True') return 'unready';
+    }
+    return node && isCordonedByUs(node) ? 'cordoned' : 'ready';
+  };
+  const found = new Map<string, Standing>();
+  for (const machine of machines) found.set(machine.id, await standingOf(machine));
+  return ({ id }) => found.get(id) ?? 'ready';
+}
+
+export function occupantsOf(session: Session): Occupants {
+  const { run, api } = session;
+  const awaitReady = async (machines: readonly Machine[]): Promise<void> => {
+    if (machines.length > 0) await waitForNodes(run, api, workerDoctor(session), machines);
+  };
+  const removeNode = (name: string): Promise<void> =>
+    session.persist(`the node ${name} to be removed`, () =>
+      api.remove({ apiVersion: 'v1', kind: 'Node', metadata: { name } }),
+    );
+  return {
+    awaitReady,
+    standings: (machines) => standings(session, machines),
+    cordon: (machines) => cordon(session, machines),
+    drain: (machines) => drain(session, machines),
+    join: () => joinMembers(session),
+    async awaitQuorum(staying, leaver): Promise<void> {
+      await awaitReady(staying);
+      await awaitQuorum(session, staying, leaver);
+    },
+    release: (machine) => release(session, machine),
+    condemn: (machines) => session.record(condemnations(machines)),
+    tidy: () => forgetGone(run, removeNode),
+  };
+}

@@ -1,0 +1,186 @@
+// Scaling, rollouts and upgrades as the cloud sees them. The clusters are never initialised, so nothing is drained.
+import { describe, expect, test } from 'vitest';
+import {
+  apply,
+  type ClusterInput,
+  destroy,
+  type KeelsonEvent,
+  type Plan,
+  plan,
+  replace,
+  status,
+  upgrade,
+} from '../../src/index.ts';
+import type { Account, Call } from './account.ts';
+import type { Harness } from './harness.ts';
+import { type Bench, crash, failureOf, openBench } from './runs.ts';
+
+const CONTROL_PLANE = 'control-plane';
+
+function edited(cluster: ClusterInput, edit: (spec: ClusterInput['spec']) => unknown): ClusterInput {
+  const copy = structuredClone(cluster);
+  edit(copy.spec);
+  return copy;
+}
+
+const departuresIn = ({ changes }: Plan) =>
+  changes
+    .filter(({ kind }) => kind === 'machines')
+    .map(({ action, name, disruptive, fields: [{ from, to }] }) => `${action} ${name} ${from}>${to} ${disruptive}`);
+
+/** Runs against one cluster, and what they do to its machines. */
+function watch({ options: base, writesOf }: Bench<Account>) {
+  const options = { ...base, allowDisruption: true };
+  async function machines(cluster: ClusterInput, pool: string) {
+    const found = (await status(cluster, options)).pools.find(({ name }) => name === pool)?.machines ?? [];
+    return found.filter(({ state }) => state !== 'deleting');
+  }
+  return {
+    options,
+    machines,
+    ids: async (cluster: ClusterInput, pool: string) => (await machines(cluster, pool)).map(({ id }) => id).sort(),
+
+    /**
+     * Interrupts `run` just before each deletion, notes what the pools hold as "outdated+current", and runs it again.
+     */
+    async deletions(cluster: ClusterInput, run: (given: typeof options) => Promise<unknown>) {
+      const seen: string[] = [];
+      for (;;) {
+        const stop = new AbortController();
+        let allowed = Math.min(seen.length, 1);
+        let deleting = false;
+        const onEvent = (event: KeelsonEvent) => {
+          if (event.type !== 'step' || event.kind !== 'machine') return;
+          if (event.state === 'started' && !deleting && allowed-- === 0) stop.abort();
+          deleting = event.state === 'started';
+        };
+        const failure = await run({ ...options, onEvent, signal: stop.signal }).then(
+          () => undefined,
+          (error) => error,
+        );
+        if (!failure) return seen;
+        if (failure.code !== 'interrupted') throw failure;
+        const counts = (await status(cluster, base)).pools.map((pool) => {
+          const living = pool.machines.filter(({ state }) => state !== 'deleting');
+          const current = living.filter(({ upToDate }) => upToDate).length;
+          return `${living.length - current}+${current}`;
+        });
+        seen.push(counts.join(' '));
+      }
+    },
+
+    async expectSettled(cluster: ClusterInput) {
+      expect(await writesOf(async () => expect((await apply(cluster, base)).changes).toEqual([]))).toEqual([]);
+    },
+  };
+}
+
+export function describeDayTwo<A extends Account>(cloud: string, harness: Harness<A>): void {
+  const small = (account: A, workers: number) =>
+    edited(harness.spec('shop', account), (spec) => {
+      spec.kubernetes.version = '1.33.4';
+      spec.controlPlane.count = 1;
+      spec.workers = [{ ...spec.workers[0], name: 'general', count: workers }];
+    });
+
+  describe(`day two on ${cloud}`, { timeout: 600_000 }, () => {
+    test('pools and the control plane grow and shrink, and a named machine is replaced', async () => {
+      const bench = await openBench(harness);
+      const { options, ids, expectSettled } = watch(bench);
+      const large = edited(small(bench.account, 3), (spec) => {
+        spec.controlPlane.count = 3;
+        spec.workers.push({ ...spec.workers[0], name: 'extra', count: 1 });
+      });
+      await apply(large, options);
+      const [members, workers] = [await ids(large, CONTROL_PLANE), await ids(large, 'general')];
+
+      const cluster = small(bench.account, 1);
+      expect(await bench.writesOf(() => failureOf(apply(cluster, bench.options)))).toEqual([]);
+      expect(departuresIn(await apply(cluster, options))).toEqual([
+        'delete control-plane 3>1 true',
+        'delete general 3>1 true',
+        'delete extra 1>0 true',
+      ]);
+      const { pools } = await status(cluster, options);
+      const living = pools.map(({ machines }) =>
+        machines.filter(({ state }) => state !== 'deleting').map(({ id }) => id),
+      );
+      expect(living).toEqual([[expect.toBeOneOf(members)], [expect.toBeOneOf(workers)]]);
+      await expectSettled(cluster);
+
+      const [[member], [worker]] = living;
+      expect(departuresIn(await replace(cluster, worker, options))).toEqual(['replace general 1>1 true']);
+      expect(await ids(cluster, 'general')).toEqual([expect.not.toBeOneOf(workers)]);
+      expect(await ids(cluster, CONTROL_PLANE)).toEqual([member]);
+      await expectSettled(cluster);
+      await destroy(cluster, options);
+      expect(await bench.account.inventory()).toEqual(bench.empty);
+    });
+
+    test('an upgrade takes the control plane first, and each machine goes only after its successor came', async () => {
+      const bench = await openBench(harness);
+      const { options, deletions, expectSettled } = watch(bench);
+      const old = small(bench.account, 2);
+      await apply(old, options);
+      const at = (version: string) => edited(old, (spec) => (spec.kubernetes.version = version));
+      const writes = await bench.writesOf(async () => {
+        expect((await failureOf(apply(at('1.35.0'), options))).message).toMatch(/skip[^]*1.33.4.*1.35.0/);
+        expect((await failureOf(apply(at('1.32.9'), options))).message).toMatch(/downgraded[^]*1.33.4.*1.32.9/);
+      });
+      expect(writes).toEqual([]);
+
+      const cluster = at('1.34.3');
+      const templates: boolean[] = [];
+      const order = await deletions(cluster, (given) => {
+        const requests = bench.account.calls.filter(({ write }) => write).map(({ request }) => request);
+        templates.push(
+          requests.some((text) => /ROLE=.{1,2}worker/.test(text) && /KUBERNETES_VERSION=.{1,2}1\.34/.test(text)),
+        );
+        return upgrade(cluster, given);
+      });
+      expect(order).toEqual(['1+1 2+0', '0+1 2+1', '0+1 1+2']);
+      expect(templates).toEqual([false, false, true, true]);
+      await expectSettled(cluster);
+    });
+
+    test('a rollout that is killed keeps its reasons, is left alone by a repair, and is finished by apply', async () => {
+      const bench = await openBench(harness);
+      const { options, ids, machines, expectSettled } = watch(bench);
+      const old = small(bench.account, 2);
+      await apply(old, options);
+      const before = await ids(old, 'general');
+      const cluster = edited(old, ({ workers: [pool] }) => {
+        pool.machineType = harness.otherMachineType;
+        pool.rollout = { maxSurge: 0, maxUnavailable: 1 };
+      });
+      const reason = {
+        path: 'spec.workers[general].machineType',
+        from: old.spec.workers[0].machineType,
+        to: harness.otherMachineType,
+      };
+      expect(departuresIn(await plan(cluster, options))).toEqual(['replace general 2>2 true']);
+
+      // Dies at the first write that follows the first deletion.
+      const onEvent = (event: KeelsonEvent) => {
+        if (event.type === 'step' && event.kind === 'machine' && event.state === 'done') {
+          bench.account.setFaults({ write: { nth: 1, mode: 'after' } });
+          died(bench.account.struck());
+        }
+      };
+      let died: (strike: Promise<Call>) => void;
+      const struck = new Promise<Call>((resolve) => (died = resolve));
+      const account = { setFaults: (faults) => bench.account.setFaults(faults), struck: () => struck } as Account;
+      expect(await crash({ account, options }, {}, (given) => apply(cluster, { ...given, onEvent }))).toBeDefined();
+
+      expect(departuresIn(await apply(old, { ...bench.options, only: 'repair' }))).toEqual([]);
+      expect((await machines(cluster, 'general')).map(({ upToDate }) => upToDate).sort()).toEqual([false, true]);
+      const { changes } = await apply(cluster, options);
+      expect(changes.find(({ kind }) => kind === 'machines').fields).toEqual([
+        { path: 'machines', from: 1, to: 1 },
+        reason,
+      ]);
+      expect(await ids(cluster, 'general')).toEqual([expect.not.toBeOneOf(before), expect.not.toBeOneOf(before)]);
+      await expectSettled(cluster);
+    });
+  });
+}
