@@ -21,7 +21,8 @@ export const detailsSchema = z.object({
   ipv6Cidr: z.string().optional(),
   /** Only where the bastion's machine type cannot run the control plane's image. */
   bastionImage: z.string().optional(),
-  /** The DNS zones that may hold a name of ours. */
+  dnsZone: z.string().optional(),
+  /** The DNS zones that may hold a name of ours: that one, and those given up that no run has emptied yet. */
   dnsZones: z.array(z.string()),
 });
 export type Details = z.output<typeof detailsSchema>;

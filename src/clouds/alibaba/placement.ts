@@ -148,6 +148,7 @@ export async function place(api: Api, { cluster, spec, previous, converged }: Pl
   ]);
   const cidr = loan?.cidr ?? required(networkCidr(spec), "the network's range");
   const network = { cidr, ipv6: spec.network.ipFamily === 'dual-stack' };
+  const searched = [dnsZone, earlier?.dnsZone, ...(converged ? [] : (earlier?.dnsZones ?? []))];
   const details: Details = {
     version: 1,
     switches: planSwitches(
@@ -160,13 +161,8 @@ export async function place(api: Api, { cluster, spec, previous, converged }: Pl
     natZone,
     ipv6Cidr: loan?.ipv6Cidr,
     bastionImage: image,
-    // The zone that is in use comes last; those before it are retired, and forgotten once a run has emptied them.
-    dnsZones: [
-      ...new Set([
-        ...((converged ? earlier?.dnsZones.slice(-1) : earlier?.dnsZones) ?? []).filter((zone) => zone !== dnsZone),
-        ...(dnsZone ? [dnsZone] : []),
-      ]),
-    ],
+    dnsZone,
+    dnsZones: [...new Set(searched)].filter((zone) => zone !== undefined),
   };
   return { zones, networkCidr: cidr, details };
 }
