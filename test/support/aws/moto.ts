@@ -5,6 +5,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import type { Inventory } from '../../contract/account.ts';
+import { withReadCache } from './read-cache.ts';
 import type { Handler, Reply } from './reply.ts';
 import type { Request } from './request.ts';
 
@@ -90,7 +91,7 @@ export async function openMotoAccount(): Promise<MotoAccount> {
   const id = String(++lastAccount);
   return {
     id,
-    send: (request) => forward(port, id, request),
+    send: withReadCache((request) => forward(port, id, request)),
     inventory: () => (inventory ??= startInventory(port))(id),
   };
 }
