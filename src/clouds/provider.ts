@@ -35,6 +35,8 @@ export interface SiteScope {
   retiredTags: readonly string[];
   /** What `noteBeforeDestroy` gave. */
   notes: readonly string[];
+  /** A secret of this cluster's that is the same in every run, for a credential that the cloud shows only once. */
+  deriveSecret?(label: string): Promise<string>;
 }
 
 /** One cluster's resources in a cloud. */
@@ -60,6 +62,8 @@ export interface Site {
 export interface Cloud {
   /** Who is signed in, in the cloud's words. */
   readonly caller: string;
+  /** For a cloud whose credentials may choose the region in the spec's place. */
+  readonly region?: string;
   /** The endpoint is on loopback, so the addresses that it reports are fiction. */
   readonly emulated: boolean;
   /** How long a listing usually takes to show a write. */

@@ -5,4 +5,5 @@ import type { Provider } from './provider.ts';
 export const PROVIDERS: Record<CloudName, () => Promise<Provider>> = {
   aws: () => import('./aws/index.ts'),
   alibaba: () => import('./alibaba/index.ts'),
+  openstack: () => import('./openstack/index.ts'),
 };

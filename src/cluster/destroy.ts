@@ -87,7 +87,7 @@ async function dismantle(
 
   const engineOn = ({ kinds }: Site): Engine => new Engine(runtime, { kinds, tokenSeed: cluster.id, sweeping: true });
   await engineOn(site).remove(observation.all.filter(({ kind }) => kind.machine));
-  const engine = engineOn(openSite(cloud, cluster, record.body, notes));
+  const engine = engineOn(openSite(cloud, cluster, record.body, { notes }));
 
   // What a killed run made last may not be listed yet, so an empty look only counts after a while.
   const trustedAt = options.unsettled ? startedAt + cloud.consistencyMs : 0;

@@ -97,7 +97,7 @@ export async function withSession<T>(
       cloud,
       mayDial,
       host,
-      where: { cloud: name, region },
+      where: { cloud: name, region: cloud.region ?? region },
       stop: (why) => stopper.abort(why),
     });
   } catch (error) {

@@ -11,6 +11,7 @@ import type { Change, FieldChange } from '../engine/resource.ts';
 import type { ClusterView, Layout } from '../kubernetes/machines.ts';
 import { condemnations, condemned } from '../kubernetes/rollout/marks.ts';
 import type { KubernetesFacts } from '../kubernetes/run.ts';
+import { deriveSecret } from '../kubernetes/secrets.ts';
 import { pendingSteps } from '../kubernetes/steps.ts';
 import { userDataProblem } from '../kubernetes/templates.ts';
 import { poolsOf } from '../spec/pools.ts';
@@ -76,10 +77,11 @@ export function openSite(
   cloud: Cloud,
   cluster: ClusterIdentity,
   body: Body | undefined,
-  notes: string[] = body?.notes ?? [],
+  { notes = body?.notes ?? [], secrets }: { notes?: string[]; secrets?: Design['secrets'] } = {},
 ): Site {
   const retiredTags = body?.retiredTags ?? [];
-  return cloud.open({ cluster, spec: body?.document.spec, placement: body?.placement, retiredTags, notes });
+  const scope = { cluster, spec: body?.document.spec, placement: body?.placement, retiredTags, notes };
+  return cloud.open({ ...scope, deriveSecret: secrets && (async (label) => deriveSecret(await secrets(), label)) });
 }
 
 export function factsOf(design: Design, head: Head | undefined, view: ClusterView, layout: Layout): KubernetesFacts {
@@ -180,7 +182,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
   const cluster = { name: record.name, id: head?.id ?? request.newId };
   const body = await bodyFor(cloud, cluster, document, recorded, request);
   const vault = new Vault(session, cluster, document.spec.secrets);
-  const site = openSite(cloud, cluster, body);
+  const site = openSite(cloud, cluster, body, { secrets: () => vault.read(record.head?.secrets) });
   // Nothing can carry an id that was just drawn.
   const observation = recorded ? await observe(site.kinds) : new Observation();
   const view = site.view(observation);

@@ -1,5 +1,5 @@
 // The cluster's keys. Each is a list so that it can rotate: the first member is used, and all are trusted.
-import { generateKeyPair, randomBytes, randomInt } from 'node:crypto';
+import { generateKeyPair, hkdfSync, randomBytes, randomInt } from 'node:crypto';
 import { promisify } from 'node:util';
 import * as z from 'zod';
 import { type ClusterIdentity, controllerName } from '../base/identity.ts';
@@ -51,6 +51,11 @@ export async function generateSecrets(cluster: ClusterIdentity, now: Date): Prom
     sshClientSeeds: [newSeed()],
     hostKeySeeds: [newSeed()],
   };
+}
+
+/** Clouds hold the results, so the derivation must never change. The salt keeps them apart from host keys. */
+export function deriveSecret({ hostKeySeeds: [seed] }: Secrets, label: string): string {
+  return Buffer.from(hkdfSync('sha256', Buffer.from(seed, 'base64'), 'cloud', label, 32)).toString('base64url');
 }
 
 /** Makes a machine's log fit to show, even one that starts in the middle of a key. */

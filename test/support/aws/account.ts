@@ -1,11 +1,13 @@
 import PQueue from 'p-queue';
 import type { Account, Call } from '../../contract/account.ts';
+import { FaultGate } from '../proxy/gate.ts';
+import { listen } from '../proxy/server.ts';
 import { type AwsClients, awsClients, environment } from './clients.ts';
 import type { Doc } from './document.ts';
-import { FaultGate } from './faults.ts';
 import { openMotoAccount } from './moto.ts';
-import { type AwsError, edited, type Handler } from './reply.ts';
-import { listen } from './server.ts';
+import { failure, type AwsError, edited, type Handler } from './reply.ts';
+import { refusal } from './refusals.ts';
+import { parseRequest, toCall } from './request.ts';
 import { strictCloud } from './strict/cloud.ts';
 
 /** The Ubuntu 24.04 image that labs/aws-lab adds. */
@@ -26,7 +28,7 @@ export interface AwsAccount extends Account {
 /** An empty AWS account. With `strict: false` it is plain moto, which ignores `pageSize`, `staleMs` and `slowMs`. */
 export async function openAwsAccount({ strict = true }: { strict?: boolean } = {}): Promise<AwsAccount> {
   const moto = await openMotoAccount();
-  const gate = new FaultGate();
+  const gate = new FaultGate({ toCall, refusal, failure });
   const cloud = strict ? strictCloud(moto.send, () => gate.faults) : undefined;
 
   // One call at a time: moto is not thread-safe, and a check and its write must be one step.
@@ -45,8 +47,8 @@ export async function openAwsAccount({ strict = true }: { strict?: boolean } = {
 
   const labErrors: unknown[] = [];
   const note = (error: unknown): void => void labErrors.push(error);
-  const front = await listen((request) => gate.handle(request, perform), note);
-  const back = await listen((request) => inTurn(() => moto.send(request)), note);
+  const front = await listen((wire) => gate.handle(parseRequest(wire), perform), note);
+  const back = await listen((wire) => inTurn(() => moto.send(parseRequest(wire))), note);
   const direct = awsClients(back.url);
 
   return {

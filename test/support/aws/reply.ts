@@ -1,12 +1,8 @@
-import type { OutgoingHttpHeaders } from 'node:http';
+import type { Reply } from '../proxy/server.ts';
 import { buildXml, type Doc, docs, parseXml } from './document.ts';
 import type { Request } from './request.ts';
 
-export interface Reply {
-  status: number;
-  headers: OutgoingHttpHeaders;
-  body: string;
-}
+export type { Reply };
 export interface AwsError {
   status: number;
   code: string;

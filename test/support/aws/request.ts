@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { gunzipSync } from 'node:zlib';
 import type { Call } from '../../contract/account.ts';
+import { decoded, readable } from '../proxy/readable.ts';
 import { isDoc, parseXml } from './document.ts';
 
 export const REGION = 'us-east-1';
@@ -114,20 +114,6 @@ export const values = (request: Request, key: RegExp): string[] =>
 
 export const isWrite = (request: Request): boolean =>
   !/^(Describe|Get|List|Simulate|AssumeRole|GET )/.test(request.action);
-
-function decoded(base64: string): string {
-  try {
-    const bytes = Buffer.from(base64, 'base64');
-    const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipSync(bytes) : bytes;
-    const result = new TextDecoder('utf-8', { fatal: true }).decode(plain);
-    return /[^\P{Cc}\t\r\n]/u.test(result) ? base64 : readable(result);
-  } catch {
-    return base64;
-  }
-}
-
-/** Undoes base64 and gzip at any depth, so that a search for a secret cannot miss it. */
-const readable = (value: string): string => value.replace(/[A-Za-z0-9+/]{16,}={0,2}/g, decoded);
 
 export function toCall(request: Request): Call {
   const lines = Object.entries(request.params).map(

@@ -2,16 +2,21 @@ import { createHash } from 'node:crypto';
 import { once, setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call, Faults } from '../../contract/account.ts';
-import { refusal } from './refusals.ts';
-import { type AwsError, failure, type Handler } from './reply.ts';
-import { type Request, toCall } from './request.ts';
-import type { Outcome } from './server.ts';
+import type { Outcome, Reply } from './server.ts';
+
+/** How one cloud's requests are logged and refused. */
+export interface Dialect<Request, Refusal> {
+  toCall(request: Request): Call;
+  refusal(request: Request, reason: NonNullable<Faults['refuse']>['as']): Refusal;
+  failure(request: Request, refusal: Refusal): Reply;
+}
 
 /** Logs each call, and applies the faults that need no knowledge of resources. */
-export class FaultGate {
+export class FaultGate<Request, Refusal> {
   readonly calls: Call[] = [];
   faults: Faults = {};
-  #refusals = new Set<{ when: (call: Call) => boolean; error: AwsError }>();
+  readonly #dialect: Dialect<Request, Refusal>;
+  #refusals = new Set<{ when: (call: Call) => boolean; error: Refusal }>();
   #seen = new Map<string, number>();
   #writes = 0;
   #silent = false;
@@ -19,6 +24,10 @@ export class FaultGate {
   #era = new AbortController();
   #strike: Call | undefined;
   #waiting: ((call: Call) => void)[] = [];
+
+  constructor(dialect: Dialect<Request, Refusal>) {
+    this.#dialect = dialect;
+  }
 
   set(faults: Faults): void {
     this.faults = faults;
@@ -32,7 +41,7 @@ export class FaultGate {
     setMaxListeners(0, this.#era.signal);
   }
 
-  refuseWith(when: (call: Call) => boolean, error: AwsError): () => void {
+  refuseWith(when: (call: Call) => boolean, error: Refusal): () => void {
     const entry = { when, error };
     this.#refusals.add(entry);
     return () => void this.#refusals.delete(entry);
@@ -42,8 +51,8 @@ export class FaultGate {
     return this.#strike ?? new Promise((resolve) => this.#waiting.push(resolve));
   }
 
-  async handle(request: Request, next: Handler): Promise<Outcome> {
-    const call = toCall(request);
+  async handle(request: Request, next: (request: Request) => Promise<Reply>): Promise<Outcome> {
+    const call = this.#dialect.toCall(request);
     this.calls.push(call);
     const { signal } = this.#era;
     if (this.#silent) return silence(signal);
@@ -58,7 +67,7 @@ export class FaultGate {
       return mode === 'lost-reply' ? 'hang-up' : silence(signal);
     }
     // The delay follows the work, so that no write of a killed client lands later.
-    const reply = error ? failure(request, error) : await next(request);
+    const reply = error ? this.#dialect.failure(request, error) : await next(request);
     if (latencyMs) await sleep(latencyMs, undefined, { ref: false });
     call.status = reply.status;
     return reply;
@@ -69,16 +78,17 @@ export class FaultGate {
     for (const resolve of this.#waiting.splice(0)) resolve(call);
   }
 
-  #refusal(request: Request, call: Call): AwsError | undefined {
+  #refusal(request: Request, call: Call): Refusal | undefined {
     const { refuse } = this.faults;
     const own = [...this.#refusals].find(({ when }) => when(call));
     if (own) return own.error;
-    if (refuse?.when(call)) return refusal(request, refuse.as);
-    return this.#isThrottled(request) ? refusal(request, 'throttled') : undefined;
+    if (refuse?.when(call)) return this.#dialect.refusal(request, refuse.as);
+    return this.#isThrottled(call) ? this.#dialect.refusal(request, 'throttled') : undefined;
   }
 
   /** Counts each action apart, so the way a client interleaves actions does not change the outcome. */
-  #isThrottled({ name }: Request): boolean {
+  #isThrottled({ service, action }: Call): boolean {
+    const name = `${service}:${action}`;
     const { throttle } = this.faults;
     if (!throttle) return false;
     const count = (this.#seen.get(name) ?? 0) + 1;

@@ -1,0 +1,108 @@
+// The objects of Nova, Cinder and Glance, as far as Keelson reads them.
+import * as z from 'zod';
+import type { Collection } from './client.ts';
+import { text } from './neutron.ts';
+
+const metadata = z.record(z.string(), z.string()).default({});
+
+const server = z.object({
+  id: z.string(),
+  name: text,
+  status: z.string(),
+  created: z.string(),
+  metadata,
+  tags: z.array(z.string()).default([]),
+  fault: z.object({ message: z.string() }).optional(),
+  'OS-EXT-AZ:availability_zone': text,
+  'OS-EXT-STS:task_state': text,
+  'OS-SRV-USG:launched_at': text,
+});
+const serverGroup = z.object({ id: z.string(), name: z.string(), members: z.array(z.string()) });
+const flavor = z.object({
+  id: z.string(),
+  name: z.string(),
+  vcpus: z.int(),
+  ram: z.int(),
+  disk: z.int(),
+  extra_specs: metadata,
+});
+const zone = z.object({ zoneName: z.string(), zoneState: z.object({ available: z.boolean() }) });
+const volume = z.object({
+  id: z.string(),
+  name: text,
+  status: z.string(),
+  metadata,
+  attachments: z.array(z.object({ server_id: text })).default([]),
+});
+const named = z.object({ id: z.string(), name: text });
+const image = named.extend({
+  status: z.string(),
+  owner: text,
+  created_at: z.string(),
+  min_ram: z.int(),
+  min_disk: z.int(),
+  size: z.number().nullish(),
+  virtual_size: z.number().nullish(),
+  architecture: text,
+  hw_mem_encryption: text,
+});
+
+export type Server = z.output<typeof server>;
+export type ServerGroup = z.output<typeof serverGroup>;
+export type Flavor = z.output<typeof flavor>;
+export type Volume = z.output<typeof volume>;
+export type Image = z.output<typeof image>;
+type Named = z.output<typeof named>;
+
+export const SERVERS: Collection<Server> = {
+  service: 'nova',
+  path: 'servers',
+  many: 'servers',
+  one: 'server',
+  detail: true,
+  schema: server,
+};
+/** A create answers with little but the id. */
+export const NEW_SERVERS: Collection<Named> = {
+  ...SERVERS,
+  // Scheduler hints go beside the server, so the caller wraps it.
+  one: undefined,
+  schema: z.object({ server: named }).transform((reply) => reply.server),
+};
+export const SERVER_GROUPS: Collection<ServerGroup> = {
+  service: 'nova',
+  path: 'os-server-groups',
+  many: 'server_groups',
+  one: 'server_group',
+  schema: serverGroup,
+};
+export const FLAVORS: Collection<Flavor> = {
+  service: 'nova',
+  path: 'flavors',
+  many: 'flavors',
+  detail: true,
+  schema: flavor,
+};
+export const VOLUMES: Collection<Volume> = {
+  service: 'cinder',
+  path: 'volumes',
+  many: 'volumes',
+  one: 'volume',
+  detail: true,
+  schema: volume,
+};
+export const VOLUME_TYPES: Collection<Named> = {
+  service: 'cinder',
+  path: 'types',
+  many: 'volume_types',
+  schema: named,
+};
+export const SNAPSHOTS: Collection<Named> = { service: 'cinder', path: 'snapshots', many: 'snapshots', schema: named };
+export const IMAGES: Collection<Image> = { service: 'glance', path: 'images', many: 'images', schema: image };
+
+export const zonesOf = (service: 'nova' | 'cinder'): Collection<z.output<typeof zone>> => ({
+  service,
+  path: 'os-availability-zone',
+  many: 'availabilityZoneInfo',
+  schema: zone,
+});

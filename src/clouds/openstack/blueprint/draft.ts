@@ -1,0 +1,21 @@
+import type { Graph, Ref } from '../../../engine/graph.ts';
+import type { Layout } from '../../../kubernetes/machines.ts';
+import type { ClusterSpec } from '../../../spec/schema.ts';
+import type { Details } from '../details.ts';
+import type { Kinds } from '../kinds/index.ts';
+import type { Scope } from '../scope.ts';
+
+/** A blueprint being drawn. */
+export interface Draft {
+  graph: Graph;
+  kinds: Kinds;
+  scope: Scope;
+  spec: ClusterSpec;
+  details: Details;
+  zones: readonly string[];
+  networkCidr: string;
+  layout: Layout;
+}
+
+/** A value that is either borrowed, and known, or ours, and known once it is made. */
+export type Late<T = string> = (ref: Ref) => T;

@@ -1,0 +1,118 @@
+// The cloud controller manager, and the credential that it gets. That is never a password.
+import { KeelsonError, required } from '../../base/errors.ts';
+import type { Observation } from '../../engine/observation.ts';
+import type { CloudController } from '../../kubernetes/machines.ts';
+import type { ClusterSpec } from '../../spec/schema.ts';
+import type { OpenStack } from './api/client.ts';
+import { namedSettings, type Settings, tlsOf } from './api/config.ts';
+import { methodOf, need } from './api/credentials.ts';
+import { authUrlOf, issueToken } from './api/token.ts';
+import { CREDENTIAL_KEY, CREDENTIAL_SECRET } from './kinds/credential.ts';
+import type { Kinds } from './kinds/index.ts';
+import type { Scope } from './scope.ts';
+
+const IMAGE = 'registry.k8s.io/provider-os/openstack-cloud-controller-manager';
+/** Each minor release of Kubernetes has its own; a newer Kubernetes takes the newest here. */
+const NEWEST_MINOR = 36;
+const CA_FILE = 'ca.pem';
+const FIELD = 'spec.cloud.openstack.controllerCloud';
+
+type Section = Record<string, string | boolean | undefined>;
+
+/** The entry that the spec names, else the run's own. */
+function lentCredential(api: OpenStack, spec: ClusterSpec): Promise<{ settings: Settings; id: string }> {
+  const name = spec.cloud.openstack?.controllerCloud;
+  return api.remember(`credential of ${name}`, async () => {
+    const settings = name === undefined ? api.settings : namedSettings(name, api.runtime.env);
+    const usable = methodOf(settings) === 'application_credential';
+    const token = usable ? (name === undefined ? api.identity : await issueToken(api.transport, settings)) : undefined;
+    if (!token?.application_credential) {
+      const hint = `Make one with \`openstack application credential create\`, put it in clouds.yaml, and name that entry in ${FIELD}.`;
+      throw new KeelsonError(
+        'refused',
+        `${FIELD}: the controllers need an application credential, and there is none in ${settings.source}`,
+        hint,
+      );
+    }
+    if (token.project.id !== api.identity.project.id) {
+      const message = `${FIELD}: its credential is for project ${token.project.name}, not ${api.identity.project.name}`;
+      throw new KeelsonError('refused', message, "Make one in the cluster's project.");
+    }
+    if (name === undefined) {
+      const message = `The cluster's controllers get this run's own application credential, which cannot make another. Name one of their own in ${FIELD}.`;
+      api.runtime.emit({ type: 'warning', message });
+    }
+    return { settings, id: token.application_credential.id };
+  });
+}
+
+export async function checkControllerCredential(
+  api: OpenStack,
+  spec: ClusterSpec,
+  owner: string | undefined,
+): Promise<void> {
+  if (spec.cloud.openstack?.controllerCloud || !owner) await lentCredential(api, spec);
+}
+
+async function signInSection(scope: Scope, spec: ClusterSpec): Promise<{ settings: Settings; section: Section }> {
+  const { api, details, block } = scope;
+  if (details?.credentialOwner && !block?.controllerCloud) {
+    // By name, so that it stays valid if the credential is deleted and made again.
+    const section = {
+      'user-id': details.credentialOwner,
+      'application-credential-name': scope.name(CREDENTIAL_KEY),
+      'application-credential-secret': await scope.secret(CREDENTIAL_SECRET),
+    };
+    return { settings: api.settings, section };
+  }
+  const { settings, id } = await lentCredential(api, spec);
+  const secret = need(settings, 'application_credential_secret');
+  return { settings, section: { 'application-credential-id': id, 'application-credential-secret': secret } };
+}
+
+export function iniText(sections: Record<string, Section>): string {
+  const quoted = (value: string): string => `"${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  const lines = Object.entries(sections).flatMap(([name, section]) => [
+    `[${name}]`,
+    ...Object.entries(section).flatMap(([key, value]) =>
+      value === undefined ? [] : [`${key}=${quoted(String(value))}`],
+    ),
+  ]);
+  return `${lines.join('\n')}\n`;
+}
+
+export async function controllerFor(scope: Scope, kinds: Kinds, observation: Observation): Promise<CloudController> {
+  const { api, details } = scope;
+  const spec = required(scope.spec, 'a spec');
+  const { settings, section } = await signInSection(scope, spec);
+  const { ca, verify } = tlsOf(settings);
+  const provider = details?.balancer?.provider;
+  const minor = Math.min(Number(spec.kubernetes.version.split('.')[1]), NEWEST_MINOR);
+  const config = iniText({
+    Global: {
+      'auth-url': authUrlOf(settings),
+      region: api.endpoints.region,
+      'os-endpoint-type': api.endpoints.interface,
+      'ca-file': ca && `/etc/kubernetes/cloud/${CA_FILE}`,
+      'tls-insecure': verify ? undefined : true,
+      ...section,
+    },
+    Networking: { 'ipv6-support-disabled': spec.network.ipFamily === 'ipv4' },
+    LoadBalancer: {
+      enabled: api.has('octavia'),
+      'subnet-id': details?.borrowed?.ipv4.id ?? observation.of(kinds.subnet).find(({ key }) => key === 'ipv4')?.id,
+      'floating-network-id': details?.externalNetworkId,
+      'lb-provider': provider,
+      'lb-method': provider === 'ovn' ? 'SOURCE_IP_PORT' : undefined,
+      'manage-security-groups': true,
+    },
+  });
+  return {
+    provider: 'openstack',
+    image: `${IMAGE}:v1.${minor}.0`,
+    command: ['/bin/openstack-cloud-controller-manager'],
+    args: [],
+    config,
+    ...(ca && { files: { [CA_FILE]: ca } }),
+  };
+}

@@ -1,0 +1,22 @@
+// OpenStack's part of a cluster's placement, as it is kept in the record.
+import * as z from 'zod';
+
+const subnet = z.object({ id: z.string(), cidr: z.string() });
+
+export const detailsSchema = z.object({
+  /** Absent where nothing needs a floating address. */
+  externalNetworkId: z.string().optional(),
+  borrowed: z.object({ networkId: z.string(), ipv4: subnet, ipv6: subnet.optional() }).optional(),
+  /** An own IPv6 subnet comes from the cloud's default pool. Without one it gets a unique local range. */
+  ipv6Pool: z.string().optional(),
+  /** Absent for a cluster made without Octavia. With no provider, the cloud's default. */
+  balancer: z.object({ provider: z.string().optional() }).optional(),
+  /** Cinder names its zones for itself; a volume is placed only where one matches its server's. */
+  volumeZones: z.array(z.string()),
+  /** Present once the API has had a name in Designate; the zone is that of the present one. */
+  dns: z.object({ zoneId: z.string().optional() }).optional(),
+  /** Whose application credential is made for the controllers. Only that user can see or delete it. */
+  credentialOwner: z.string().optional(),
+});
+
+export type Details = z.output<typeof detailsSchema>;

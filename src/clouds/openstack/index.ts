@@ -1,0 +1,31 @@
+import { required } from '../../base/errors.ts';
+import { type Cloud, type Connection, isLoopback } from '../provider.ts';
+import { CONSISTENCY_MS, signIn } from './api/client.ts';
+import { markedClusters } from './discovery.ts';
+import { findImage } from './images.ts';
+import { USER_DATA } from './machines/workshop.ts';
+import { place } from './placement.ts';
+import { barbicanStore } from './secrets.ts';
+import { openSite } from './site.ts';
+import { allRecordEntries, PortStore } from './store.ts';
+
+export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
+  const api = await signIn(required(cloud.openstack, 'the OpenStack block'), runtime, calls);
+  const { user, project } = api.identity;
+  return {
+    caller: `${user.name}@${project.name}`,
+    region: api.endpoints.region,
+    emulated: Object.values(api.endpoints.urls).some((url) => isLoopback(new URL(url).hostname)),
+    consistencyMs: CONSISTENCY_MS,
+    userData: USER_DATA,
+    now: () => api.transport.clock.now(),
+    records: (name) => new PortStore(api, name),
+    secrets: (name) => barbicanStore(api, name),
+    recordEntries: () => allRecordEntries(api),
+    markedClusters: (name) => markedClusters(api, name),
+    place: (request) => place(api, request),
+    findImage: (fields, path) => findImage(api, fields, path),
+    open: (scope) => openSite(api, scope),
+    close: () => api.transport.close(),
+  };
+}

@@ -1,0 +1,56 @@
+import type { Kind } from '../../../engine/resource.ts';
+import type { Workshop } from '../machines/workshop.ts';
+import type { Scope } from '../scope.ts';
+import { addressKind, borrowedAddressKind } from './address.ts';
+import { balancerKind, listenerKind, Octavia } from './balancer.ts';
+import { credentialKind } from './credential.ts';
+import { dnsNameKind } from './dns-name.ts';
+import { leftoverKinds } from './leftovers.ts';
+import { networkKind, routerInterfaceKind, routerKind, subnetKind } from './network.ts';
+import { poolKind } from './pool.ts';
+import { securityGroupKind, securityRulesKind } from './security.ts';
+import { bastionKind, controlPlaneKind, serverGroupKind } from './server.ts';
+import { sweptKinds } from './swept.ts';
+
+export interface Kinds {
+  network: ReturnType<typeof networkKind>;
+  subnet: ReturnType<typeof subnetKind>;
+  router: ReturnType<typeof routerKind>;
+  routerInterface: ReturnType<typeof routerInterfaceKind>;
+  securityGroup: ReturnType<typeof securityGroupKind>;
+  securityRules: ReturnType<typeof securityRulesKind>;
+  serverGroup: ReturnType<typeof serverGroupKind>;
+  controlPlane: ReturnType<typeof controlPlaneKind>;
+  pool: ReturnType<typeof poolKind>;
+  bastion: ReturnType<typeof bastionKind>;
+  balancer: ReturnType<typeof balancerKind>;
+  listener: ReturnType<typeof listenerKind>;
+  address: ReturnType<typeof addressKind>;
+  borrowedAddress: ReturnType<typeof borrowedAddressKind>;
+  dnsName: ReturnType<typeof dnsNameKind>;
+  credential: ReturnType<typeof credentialKind>;
+}
+
+/** Those that a blueprint declares, and all. */
+export function kindsFor(scope: Scope, workshop: Workshop): { kinds: Kinds; all: Kind[] } {
+  const octavia = new Octavia(scope);
+  const kinds: Kinds = {
+    network: networkKind(scope),
+    subnet: subnetKind(scope),
+    router: routerKind(scope),
+    routerInterface: routerInterfaceKind(scope),
+    securityGroup: securityGroupKind(scope, workshop),
+    securityRules: securityRulesKind(scope),
+    serverGroup: serverGroupKind(scope),
+    controlPlane: controlPlaneKind(scope, workshop),
+    pool: poolKind(scope, workshop),
+    bastion: bastionKind(scope, workshop),
+    balancer: balancerKind(scope, octavia),
+    listener: listenerKind(scope, octavia),
+    address: addressKind(scope),
+    borrowedAddress: borrowedAddressKind(scope),
+    dnsName: dnsNameKind(scope),
+    credential: credentialKind(scope),
+  };
+  return { kinds, all: [...Object.values(kinds), ...leftoverKinds(scope, workshop), ...sweptKinds(scope, octavia)] };
+}

@@ -1,0 +1,72 @@
+// Machines' parts as kinds of their own, which nothing declares: `apply` sees those that no server has, `destroy` all.
+import { required } from '../../../base/errors.ts';
+import type { Blocker, Found, Kind } from '../../../engine/resource.ts';
+import type { OpenStack } from '../api/client.ts';
+import { SNAPSHOTS, type Volume } from '../api/compute.ts';
+import { noParts, type Parts, spareParts, stockOf } from '../machines/parts.ts';
+import type { Workshop } from '../machines/workshop.ts';
+import type { Scope } from '../scope.ts';
+import { neutronActions } from './described.ts';
+
+export const VOLUME_ACTIONS: Kind['actions'] = {
+  read: ['volume:get_all', 'volume:get'],
+  write: ['volume:create', 'volume:delete', 'volume:create_volume_metadata', 'volume:delete_volume_metadata'],
+};
+
+/** Our own servers are gone by the time that a volume is deleted, so any that still has it is someone else's. */
+export async function volumeBlockers(api: OpenStack, { id, status, attachments }: Volume): Promise<Blocker[]> {
+  return [
+    ...(await api.list(SNAPSHOTS, { volume_id: id })).map((snapshot) => ({ what: `snapshot ${snapshot.id}` })),
+    ...attachments.map(({ server_id }) => ({ what: `server ${server_id}`, passing: status !== 'in-use' })),
+  ];
+}
+
+interface State {
+  parts: Parts;
+  sweeping: boolean;
+}
+
+export function leftoverKinds(scope: Scope, workshop: Workshop): Kind[] {
+  const only = (parts: Parts, sort: keyof Parts, id: string): Parts => ({
+    ...noParts(),
+    [sort]: parts[sort].filter((part) => part.id === id),
+  });
+  const behaviour = (sort: keyof Parts): Pick<Kind<unknown, State>, 'list' | 'delete'> => ({
+    async list(look) {
+      const stock = await stockOf(scope, look);
+      const { sweeping } = look;
+      return [...stock.parts].flatMap(([key, all]) => {
+        const parts = sweeping ? all : spareParts(stock, key);
+        return parts[sort].map(
+          ({ id }): Found<State> => ({ key, id, state: { sweeping, parts: only(parts, sort, id) } }),
+        );
+      });
+    },
+    // A machine that was built since the look may have taken it.
+    async delete({ key, id, state }) {
+      await workshop.fittings.remove(
+        state.sweeping ? state.parts : only(spareParts(await workshop.stock(), key), sort, id),
+      );
+    },
+  });
+  const port: Kind<unknown, State> = {
+    name: 'port',
+    uses: ['subnet', 'router-interface', 'security-group', 'service-security-group'],
+    actions: neutronActions('port'),
+    ...behaviour('ports'),
+  };
+  const address: Kind<unknown, State> = {
+    name: 'machine-address',
+    uses: ['router-interface', 'port'],
+    actions: neutronActions('floatingip'),
+    ...behaviour('addresses'),
+  };
+  const volume: Kind<unknown, State> = {
+    name: 'volume',
+    uses: [],
+    actions: VOLUME_ACTIONS,
+    ...behaviour('volumes'),
+    blockers: ({ state }) => volumeBlockers(scope.api, required(state.parts.volumes[0], 'a volume')),
+  };
+  return [port, address, volume];
+}

@@ -1,0 +1,137 @@
+// The network, its subnets, the router, and the router's interfaces.
+import { messageOf } from '../../../base/errors.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import { CloudError, faultOf } from '../../../engine/faults.ts';
+import { differences, type Found, type Kind } from '../../../engine/resource.ts';
+import {
+  ADDRESSES,
+  isRouterInterface,
+  NETWORKS,
+  type Network,
+  PORTS,
+  type Port,
+  ROUTERS,
+  type Router,
+  SUBNETS,
+  type Subnet,
+} from '../api/neutron.ts';
+import { ownNetworks, portBlockers, portsOf } from '../listings.ts';
+import type { Scope } from '../scope.ts';
+import { describedKind } from './described.ts';
+
+export function networkKind(scope: Scope): Kind<object, Network> {
+  return describedKind(scope, {
+    name: 'network',
+    uses: [],
+    collection: NETWORKS,
+    own: (look) => ownNetworks(scope, look),
+    changeable: () => ({ admin_state_up: true }),
+    blockers: ({ id }, look) => portBlockers(scope, look, ({ network_id }) => network_id === id),
+  });
+}
+
+interface SubnetProps {
+  networkId: string;
+  version: 4 | 6;
+  /** A range, or the pool that gives one. */
+  cidr?: string;
+  pool?: string;
+  dnsServers: string[];
+}
+
+export function subnetKind(scope: Scope): Kind<SubnetProps, Subnet> {
+  return describedKind(scope, {
+    name: 'subnet',
+    uses: ['network'],
+    collection: SUBNETS,
+    summary: ({ cidr, pool }) => ({ cidr, pool }),
+    fixed: ({ networkId, cidr }) => ({ network_id: networkId, cidr }),
+    initial: ({ version, pool }) => ({
+      ip_version: version,
+      ...(version === 6 && { ipv6_address_mode: 'slaac', ipv6_ra_mode: 'slaac' }),
+      ...(pool && { subnetpool_id: pool, prefixlen: 64 }),
+    }),
+    changeable: ({ dnsServers }) => ({ dns_nameservers: dnsServers }),
+    found: ({ cidr }) => ({ outputs: { cidr } }),
+    blockers: ({ id }, look) =>
+      portBlockers(scope, look, ({ fixed_ips }) => fixed_ips.some(({ subnet_id }) => subnet_id === id)),
+  });
+}
+
+export function routerKind(scope: Scope): Kind<{ externalNetworkId: string }, Router> {
+  return describedKind(scope, {
+    name: 'router',
+    uses: [],
+    collection: ROUTERS,
+    summary: (props) => props,
+    changeable: ({ externalNetworkId }) => ({
+      admin_state_up: true,
+      external_gateway_info: { network_id: externalNetworkId },
+    }),
+    blockers: async ({ id }) =>
+      (await scope.api.list(PORTS, { device_id: id }))
+        .filter(isRouterInterface)
+        .map((port) => ({ what: `interface ${port.id} on network ${port.network_id}` })),
+  });
+}
+
+interface Link {
+  routerId: string;
+  subnetId: string;
+}
+
+/** It takes no mark, and is ours by the subnet and the router that it joins. The key is the subnet's. */
+export function routerInterfaceKind(scope: Scope): Kind<Link, Link> {
+  const { api, spec, block } = scope;
+  const foundOf = (key: string, state: Link): Found<Link> => ({
+    key,
+    id: `${state.routerId}/${state.subnetId}`,
+    state,
+  });
+  const change = (verb: string, { routerId, subnetId }: Link): Promise<string> =>
+    api.put(
+      'neutron',
+      `routers/${routerId}/${verb}_router_interface`,
+      { subnet_id: subnetId },
+      { repeatable: verb === 'remove' },
+    );
+  return {
+    name: 'router-interface',
+    uses: ['router', 'subnet'],
+    actions: { read: ['get_port'], write: ['add_router_interface', 'remove_router_interface'] },
+    async list(look) {
+      const [subnets, routers, ports] = await allFinished([
+        scope.own(look, SUBNETS),
+        scope.own(look, ROUTERS),
+        portsOf(scope, look),
+      ]);
+      const known = [...routers.map(({ item }) => item.id), block?.existing?.routerId];
+      // With the record lost, a borrowed router is the one that has our subnet's gateway address.
+      const joins = ({ device_id, fixed_ips }: Port, { id, gateway_ip }: Subnet): boolean =>
+        fixed_ips.some(
+          ({ subnet_id, ip_address }) =>
+            subnet_id === id && (known.includes(device_id) || (!spec && ip_address === gateway_ip)),
+        );
+      return subnets.flatMap(({ key, item }) =>
+        ports
+          .filter((port) => isRouterInterface(port) && joins(port, item))
+          .map((port) => foundOf(key, { routerId: port.device_id, subnetId: item.id })),
+      );
+    },
+    diff: ({ state }, props) => differences({ ...state }, { ...props }, { replace: true }),
+    async create(props, { key }) {
+      await change('add', props).catch((error: unknown) => {
+        const there = faultOf(error) === 'invalid' && /already has a port/.test(messageOf(error));
+        throw there ? new CloudError('exists', messageOf(error)) : error;
+      });
+      return foundOf(key, props);
+    },
+    delete: async ({ state }) => void (await change('remove', state)),
+    async blockers({ state }, look) {
+      const [addresses, ports] = await allFinished([scope.all(look, ADDRESSES), portsOf(scope, look)]);
+      return addresses
+        .filter(({ router_id, port_id }) => router_id === state.routerId && ports.some(({ id }) => id === port_id))
+        .map((address) => ({ what: `floating address ${address.floating_ip_address} (${address.id})` }));
+    },
+  };
+}

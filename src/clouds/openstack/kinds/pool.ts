@@ -1,0 +1,128 @@
+// A worker pool: marked servers, counted. Nova has no group that makes them, so each pass does.
+import { required } from '../../../base/errors.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import type { Difference, Found, Kind } from '../../../engine/resource.ts';
+import { type Assembled, META, poolInKey, spareParts, stateOf, stockOf, workerKey, zoneOf } from '../machines/parts.ts';
+import { drift, type Launch } from '../machines/wishes.ts';
+import { faultText, type Workshop } from '../machines/workshop.ts';
+import type { Scope } from '../scope.ts';
+import { MACHINE_KIND, type Seen } from './server.ts';
+
+interface Props extends Launch {
+  size: number;
+  zones: string[];
+}
+
+type State = Seen<{ members: Assembled[] }>;
+
+const holdsPort = ({ server, port }: Assembled): number => Number(port?.device_id === server.id);
+
+/** Who stays. Only the count matters, never which numbers are taken, so a gap in the middle costs no other machine. */
+export function sortOut(
+  members: readonly Assembled[],
+  { size, zones, fingerprint }: Pick<Props, 'size' | 'zones' | 'fingerprint'>,
+): Record<'kept' | 'surplus' | 'broken', Assembled[]> {
+  const living = members.filter(({ server }) => stateOf(server) !== 'deleting');
+  const sound = living.filter(({ server }) => stateOf(server) !== 'failed');
+  const byKey = new Map(sound.toSorted((a, b) => holdsPort(a) - holdsPort(b)).map((member) => [member.key, member]));
+  const worth = ({ server }: Assembled): number =>
+    Number(stateOf(server) === 'running') * 4 +
+    Number(zones.includes(zoneOf(server))) * 2 +
+    Number(server.metadata[META.template] === fingerprint);
+  const ranked = [...byKey.values()].sort(
+    (a, b) => worth(b) - worth(a) || a.key.localeCompare(b.key, 'en', { numeric: true }),
+  );
+  return {
+    kept: ranked.slice(0, size),
+    surplus: ranked.slice(size),
+    broken: living.filter((member) => byKey.get(member.key) !== member),
+  };
+}
+
+/** New members take the lowest free numbers, so that they find what a failed attempt left, in the emptiest zones. */
+function vacancies(pool: string, kept: readonly Assembled[], { size, zones }: Props): { key: string; zone: string }[] {
+  const taken = new Set(kept.map(({ key }) => key));
+  const load = new Map(zones.map((zone) => [zone, kept.filter(({ server }) => zoneOf(server) === zone).length]));
+  const places: { key: string; zone: string }[] = [];
+  for (let index = 0; kept.length + places.length < size; index++) {
+    const key = workerKey(pool, index);
+    if (taken.has(key)) continue;
+    const [zone, count] = required([...load].sort((a, b) => a[1] - b[1])[0], 'a zone');
+    load.set(zone, count + 1);
+    places.push({ key, zone });
+  }
+  return places;
+}
+
+function foundOf(pool: string, members: Assembled[], sweeping: boolean): Found<State> {
+  const states = members.map(({ server }) => stateOf(server));
+  return {
+    key: pool,
+    id: `pool-${pool}`,
+    state: { members, sweeping },
+    status: states.some((state) => state === 'pending' || state === 'deleting') ? 'pending' : undefined,
+    disruptive: states.some((state) => state !== 'deleting' && state !== 'failed'),
+  };
+}
+
+export function poolKind(scope: Scope, workshop: Workshop): Kind<Props, State> {
+  const membersOf = (pool: string, machines: Assembled[]): Assembled[] =>
+    machines.filter(({ key }) => poolInKey(key) === pool);
+
+  function diff({ state }: Found<State>, props: Props): Difference[] {
+    const { kept, surplus, broken } = sortOut(state.members, props);
+    const size = kept.length + surplus.length;
+    return [
+      ...(size === props.size ? [] : [{ path: 'size', from: size, to: props.size, disruptive: surplus.length > 0 }]),
+      ...broken.map(({ server }) => ({
+        path: server.name,
+        from: stateOf(server) === 'failed' ? `ERROR: ${faultText(server)}` : 'a duplicate',
+        to: null,
+      })),
+      ...kept.flatMap((member) =>
+        drift(scope, member, props).map((field) => ({ ...field, path: `${member.server.name}.${field.path}` })),
+      ),
+    ];
+  }
+
+  async function update(found: Found<State>, props: Props): Promise<Found<State>> {
+    const pool = found.key;
+    // Counted again, since an attempt that failed half-way may have made members that the engine has not seen.
+    let stock = await workshop.stock();
+    const members = membersOf(pool, stock.machines);
+    const { kept, surplus, broken } = sortOut(members, props);
+    for (const { server } of broken.filter((member) => stateOf(member.server) === 'failed')) {
+      const message = `Replacing server ${server.name}, which is in ERROR: ${faultText(server)}`;
+      scope.api.runtime.emit({ type: 'warning', message });
+    }
+    const leaving = [...broken, ...surplus, ...members.filter(({ server }) => stateOf(server) === 'deleting')];
+    await workshop.remove(leaving);
+    if (leaving.length > 0) stock = await workshop.stock();
+    await allFinished([
+      ...vacancies(pool, kept, props).map((place) =>
+        workshop.build({ ...place, launch: props, spare: spareParts(stock, place.key) }),
+      ),
+      ...kept.map(async (member) => {
+        if (stateOf(member.server) === 'pending') await workshop.running(member.server.id);
+        else if (drift(scope, member, props).length > 0) await workshop.repair(member, props);
+      }),
+    ]);
+    return { ...found, status: undefined };
+  }
+
+  return {
+    ...MACHINE_KIND,
+    name: 'pool',
+    async list(look) {
+      const { machines } = await stockOf(scope, look);
+      const pools = new Set(machines.flatMap(({ key }) => poolInKey(key) ?? []));
+      return [...pools].map((pool) => foundOf(pool, membersOf(pool, machines), look.sweeping));
+    },
+    summary: ({ size, zones, machineType, image }) => ({ size, zones, machineType, image }),
+    diff,
+    // A pool is nothing but its members, which `update` makes.
+    create: async (_props, { key }) => foundOf(key, [], false),
+    update,
+    delete: ({ state }) => workshop.remove(state.members, { parts: !state.sweeping }),
+  };
+}

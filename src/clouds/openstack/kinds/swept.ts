@@ -1,0 +1,77 @@
+// What the controller manager and the Cinder driver made for the cluster, which they know as `<name>-<id>`.
+import type { Found, Kind } from '../../../engine/resource.ts';
+import { VOLUMES, type Volume } from '../api/compute.ts';
+import { ADDRESSES, GROUPS } from '../api/neutron.ts';
+import { balancersOf, portBlockers } from '../listings.ts';
+import type { Scope } from '../scope.ts';
+import { balancerActions, balancerFound, type Octavia } from './balancer.ts';
+import { neutronActions } from './described.ts';
+import { VOLUME_ACTIONS, volumeBlockers } from './leftovers.ts';
+
+const CSI_CLUSTER = 'cinder.csi.openstack.org/cluster';
+
+const foundOf = <T extends { id: string; name: string }>(state: T): Found<T> => ({
+  key: state.name || state.id,
+  id: state.id,
+  state,
+});
+
+function persistentVolumeKind({ api, kubernetesName }: Scope): Kind<unknown, Volume> {
+  return {
+    name: 'persistent-volume',
+    uses: [],
+    swept: true,
+    holdsData: true,
+    slow: true,
+    actions: VOLUME_ACTIONS,
+    async list() {
+      if (!api.has('cinder')) return [];
+      return (await api.list(VOLUMES, { metadata: JSON.stringify({ [CSI_CLUSTER]: kubernetesName }) }))
+        .filter(({ metadata }) => metadata[CSI_CLUSTER] === kubernetesName)
+        .map((volume) => ({ ...foundOf(volume), status: volume.status === 'deleting' ? 'deleting' : undefined }));
+    },
+    delete: ({ id }) => api.delete(VOLUMES, id),
+    blockers: ({ state }) => volumeBlockers(api, state),
+  };
+}
+
+export function sweptKinds(scope: Scope, octavia: Octavia): Kind[] {
+  const { api, kubernetesName } = scope;
+  const balancer: Kind = {
+    name: 'service-load-balancer',
+    uses: ['subnet', 'router-interface', 'service-security-group'],
+    swept: true,
+    actions: balancerActions('loadbalancer'),
+    list: async (look) =>
+      (await balancersOf(scope, look))
+        .filter(({ name }) => name.startsWith(`kube_service_${kubernetesName}_`))
+        .map((item) => balancerFound(item.name, item)),
+    delete: ({ id }) => octavia.remove(id),
+  };
+  const address: Kind = {
+    name: 'service-address',
+    uses: ['router-interface', 'service-load-balancer'],
+    swept: true,
+    actions: neutronActions('floatingip'),
+    list: async (look) =>
+      (await scope.all(look, ADDRESSES))
+        .filter(({ description }) => description.endsWith(` from cluster ${kubernetesName}`))
+        .map((item) => foundOf({ ...item, name: item.floating_ip_address })),
+    delete: ({ id }) => api.delete(ADDRESSES, id),
+  };
+  const group: Kind = {
+    name: 'service-security-group',
+    uses: [],
+    swept: true,
+    actions: neutronActions('security_group'),
+    list: async (look) =>
+      (await scope.all(look, GROUPS))
+        .filter(
+          ({ name, description }) => name.startsWith('lb-sg-') && description.endsWith(` in cluster ${kubernetesName}`),
+        )
+        .map(foundOf),
+    delete: ({ id }) => api.delete(GROUPS, id),
+    blockers: ({ id }, look) => portBlockers(scope, look, ({ security_groups }) => security_groups.includes(id)),
+  };
+  return [balancer, address, group, persistentVolumeKind(scope)];
+}

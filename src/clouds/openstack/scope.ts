@@ -1,0 +1,109 @@
+// One cluster on OpenStack: its names, its tags, and the rule for what is its own.
+import { required } from '../../base/errors.ts';
+import { type ClusterIdentity, controllerName, MARKS, resourceName } from '../../base/identity.ts';
+import { type Difference, type Look, setDifferences } from '../../engine/resource.ts';
+import type { Tags } from '../../engine/store.ts';
+import type { OpenStackSpec } from '../../spec/clouds/openstack.ts';
+import type { ClusterSpec } from '../../spec/schema.ts';
+import type { SiteScope } from '../provider.ts';
+import type { Collection, OpenStack } from './api/client.ts';
+import { type Described, listInProject } from './api/neutron.ts';
+import { type Details, detailsSchema } from './details.ts';
+import { asWords, descriptionOf, marksIn } from './marks.ts';
+
+/** A server's name is its host name. */
+const NAME_LENGTH = 63;
+
+export interface Claimed<T> {
+  key: string;
+  item: T;
+}
+
+export class Scope {
+  readonly api: OpenStack;
+  readonly cluster: ClusterIdentity;
+  /** What the controllers inside the cluster call it. */
+  readonly kubernetesName: string;
+  /** All absent when the record is lost. */
+  readonly spec: ClusterSpec | undefined;
+  readonly block: OpenStackSpec | undefined;
+  readonly details: Details | undefined;
+  readonly #site: SiteScope;
+
+  constructor(api: OpenStack, site: SiteScope) {
+    this.api = api;
+    this.cluster = site.cluster;
+    this.kubernetesName = controllerName(site.cluster);
+    this.spec = site.spec;
+    this.block = site.spec?.cloud.openstack;
+    this.details = site.placement && detailsSchema.parse(site.placement.details);
+    this.#site = site;
+  }
+
+  name(key: string): string {
+    return resourceName(this.cluster, key, NAME_LENGTH);
+  }
+
+  marks(key: string): { name: string; description: string } {
+    return { name: this.name(key), description: descriptionOf(this.cluster, key) };
+  }
+
+  secret(label: string): Promise<string> {
+    return required(this.#site.deriveSecret, "the cluster's secrets")(label);
+  }
+
+  /** The key in marks that carry our id. A name proves nothing here: anyone may take it again. */
+  keyIn(marks: Tags): string | undefined {
+    return marks[MARKS.id] === this.cluster.id ? marks[MARKS.key] : undefined;
+  }
+
+  claim<T extends { description: string }>(items: readonly T[]): Claimed<T>[] {
+    return items.flatMap((item) => {
+      const key = this.keyIn(marksIn(item.description));
+      return key === undefined ? [] : [{ key, item }];
+    });
+  }
+
+  /** All of the project's, read once for each look. */
+  all<T>(look: Look, collection: Collection<T>): Promise<T[]> {
+    return look.once(collection.path, () => listInProject(this.api, collection));
+  }
+
+  async own<T extends { description: string }>(look: Look, collection: Collection<T>): Promise<Claimed<T>[]> {
+    return this.claim(await this.all(look, collection));
+  }
+
+  /** The spec's tags as `key=value`, beside other people's. */
+  wantedTags(actual: readonly string[] = []): string[] {
+    const tags = this.spec?.tags ?? {};
+    const managed = [...Object.keys(tags), ...this.#site.retiredTags];
+    return [...actual.filter((tag) => !managed.some((key) => tag.startsWith(`${key}=`))), ...asWords(tags)];
+  }
+
+  tagDifferences({ tags }: { tags: string[] }, path = 'tags'): Difference[] {
+    return setDifferences(path, tags, this.wantedTags(tags));
+  }
+
+  /** Neutron takes tags only after the create. */
+  async retag<T extends Described>(collection: Collection<T>, item: T): Promise<void> {
+    if (this.tagDifferences(item).length === 0) return;
+    await this.api.put('neutron', `${collection.path}/${item.id}/tags`, { tags: this.wantedTags(item.tags) });
+  }
+
+  /** Other people's keys stay. */
+  metadataChanges(actual: Tags, wanted: Tags): { set: Tags; removed: string[] } {
+    return {
+      set: Object.fromEntries(Object.entries(wanted).filter(([key, value]) => actual[key] !== value)),
+      removed: this.#site.retiredTags.filter((key) => Object.hasOwn(actual, key) && !Object.hasOwn(wanted, key)),
+    };
+  }
+
+  metadataDifferences(path: string, actual: Tags, wanted: Tags): Difference[] {
+    const { set, removed } = this.metadataChanges(actual, wanted);
+    return [...Object.keys(set), ...removed].map((key) => ({
+      path: `${path}.${key}`,
+      from: actual[key] ?? null,
+      to: set[key] ?? null,
+    }));
+  }
+}

@@ -1,0 +1,21 @@
+import { CLOUD_CONFIG, CSI_ENDPOINT, type StorageDriver } from '../../kubernetes/addons/drivers.ts';
+import type { Scope } from './scope.ts';
+
+/** The Cinder driver. `--cluster` gives volumes the metadata that the sweep goes by; nodes get no credential. */
+export function storageFor({ api, kubernetesName }: Scope): StorageDriver | undefined {
+  if (!api.has('cinder')) return undefined;
+  const command = ['/bin/cinder-csi-plugin'];
+  const endpoint = `--endpoint=${CSI_ENDPOINT}`;
+  const config = `--cloud-config=${CLOUD_CONFIG.dir}/${CLOUD_CONFIG.file}`;
+  return {
+    name: 'cinder.csi.openstack.org',
+    image: 'registry.k8s.io/provider-os/cinder-csi-plugin:v1.36.0',
+    controller: {
+      command,
+      args: [endpoint, config, `--cluster=${kubernetesName}`, '--provide-node-service=false'],
+      sharesConfig: true,
+    },
+    node: { command, args: [endpoint, '--provide-controller-service=false'] },
+    parameters: {},
+  };
+}

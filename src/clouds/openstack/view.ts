@@ -1,0 +1,80 @@
+// From what was observed to the machines, bastions and addresses that the Kubernetes layer works with.
+import type { Observation } from '../../engine/observation.ts';
+import type { Bastion, BastionName, ClusterView, Machine } from '../../kubernetes/machines.ts';
+import { CONTROL_PLANE } from '../../spec/schema.ts';
+import { addressOn } from './api/neutron.ts';
+import type { Kinds } from './kinds/index.ts';
+import { type Assembled, META, PREFIXES, stateOf, zoneOf } from './machines/parts.ts';
+import { ruleFrom } from './rule.ts';
+import type { Scope } from './scope.ts';
+
+function hostOf({ server, port, address }: Assembled): Omit<Machine, 'name' | 'nodeName' | 'pool' | 'role'> {
+  return {
+    id: server.id,
+    zone: zoneOf(server),
+    state: stateOf(server),
+    privateIp: addressOn(port, 4),
+    publicIp: address && address.port_id === port?.id ? address.floating_ip_address : undefined,
+    ipv6: addressOn(port, 6),
+    fingerprint: server.metadata[META.template],
+  };
+}
+
+function bastionsIn(kinds: Kinds, observation: Observation): Bastion[] {
+  return observation.of(kinds.bastion).map(({ key, state }) => {
+    const rules =
+      observation.of(kinds.securityGroup).find((group) => group.key === key)?.state.security_group_rules ?? [];
+    return {
+      ...hostOf(state),
+      name: key.slice(PREFIXES.bastion.length) as BastionName,
+      expiresAt: state.server.metadata[META.expires],
+      allowedCidrs: rules
+        .map(ruleFrom)
+        .flatMap(({ direction, peer }) => (direction === 'ingress' && 'cidr' in peer ? [peer.cidr] : []))
+        .sort(),
+    };
+  });
+}
+
+export function viewOf(scope: Scope, kinds: Kinds, observation: Observation): ClusterView {
+  const controlPlanes = observation
+    .of(kinds.controlPlane)
+    .map(
+      ({ key, state }): Machine => ({
+        ...hostOf(state),
+        name: key,
+        nodeName: state.server.name,
+        pool: CONTROL_PLANE,
+        role: 'control-plane',
+      }),
+    );
+  const workers = observation
+    .of(kinds.pool)
+    .flatMap(({ key: pool, state }) =>
+      state.members.map(
+        (member): Machine => ({
+          ...hostOf(member),
+          name: member.server.name,
+          nodeName: member.server.name,
+          pool,
+          role: 'worker',
+        }),
+      ),
+    );
+  // No group keeps a size here, so a pool's is the number of its machines.
+  const pools = [...observation.of(kinds.serverGroup), ...observation.of(kinds.pool)].filter(
+    ({ key }) => key !== CONTROL_PLANE,
+  );
+  const poolSizes = Object.fromEntries(pools.map(({ key }) => [key, 0]));
+  for (const { pool, state } of workers) if (state !== 'deleting') poolSizes[pool] = (poolSizes[pool] ?? 0) + 1;
+
+  const [address] = [...observation.of(kinds.address), ...observation.of(kinds.borrowedAddress)];
+  const balancer = observation.of(kinds.balancer).find(({ status }) => status !== 'deleting');
+  const sole = scope.details?.balancer ? undefined : controlPlanes.find(({ state }) => state !== 'deleting');
+  return {
+    machines: [...controlPlanes, ...workers],
+    poolSizes,
+    bastions: bastionsIn(kinds, observation),
+    api: { public: address?.outputs?.address, private: balancer?.outputs?.address ?? sole?.privateIp },
+  };
+}

@@ -1,0 +1,116 @@
+// labs/openstack-lab, and a plain client for it that shares no code with Keelson's.
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, vi } from 'vitest';
+
+const SCRIPT = fileURLToPath(new URL('../../../labs/openstack-lab', import.meta.url));
+const FIRST_PORT = Number(process.env.OPENSTACK_LAB_PORT ?? 25_000);
+const SLOW_MS = 900_000;
+
+/** In the order of their ports, with the path that holds their current API. */
+const ROOTS = {
+  keystone: '/v3',
+  placement: '',
+  glance: '/v2',
+  neutron: '/v2.0',
+  cinder: '/v3',
+  nova: '/v2.1',
+  octavia: '/v2/lbaas',
+  barbican: '/v1',
+  designate: '/v2',
+};
+export type Service = keyof typeof ROOTS;
+export const SERVICES = Object.keys(ROOTS) as Service[];
+export const originOf = (service: Service) => `http://127.0.0.1:${FIRST_PORT + SERVICES.indexOf(service)}`;
+
+export const lab = async (command: string) => (await promisify(execFile)(SCRIPT, [command])).stdout;
+
+/** Starts the lab afresh for this file and stops it afterwards. One that is up already is used, and left up. */
+export function useLab(): void {
+  vi.setConfig({ testTimeout: SLOW_MS });
+  let started = false;
+  beforeAll(async () => {
+    started = await lab('status').then(
+      () => false,
+      () => true,
+    );
+    if (started) await lab('reset');
+  }, SLOW_MS);
+  afterAll(async () => void (started && (await lab('down'))));
+}
+
+export const soon = { timeout: 120_000, interval: 300 };
+
+export class Client {
+  token = '';
+  projectId = '';
+  userId = '';
+
+  static async signIn(name: string, password: string): Promise<Client> {
+    const domain = { id: 'default' };
+    const identity = { methods: ['password'], password: { user: { name, domain, password } } };
+    const client = new Client();
+    const reply = await client.fetch('keystone', 'POST', 'auth/tokens?nocatalog', {
+      auth: { identity, scope: { project: { name, domain } } },
+    });
+    const { token } = await reply.json();
+    return Object.assign(client, {
+      token: reply.headers.get('x-subject-token'),
+      projectId: token.project.id,
+      userId: token.user.id,
+    });
+  }
+
+  async fetch(service: Service, method: string, path: string, body?: object, headers = {}): Promise<Response> {
+    const project = service === 'cinder' ? `/${this.projectId}` : '';
+    const reply = await fetch(`${originOf(service)}${ROOTS[service]}${project}/${path}`, {
+      method,
+      body: body && JSON.stringify(body),
+      headers: {
+        accept: 'application/json',
+        connection: 'close',
+        'x-auth-token': this.token,
+        ...(body && { 'content-type': 'application/json' }),
+        ...(service === 'nova' && { 'openstack-api-version': 'compute 2.79' }),
+        ...headers,
+      },
+    });
+    if (reply.ok) return reply;
+    throw new Error(`${service} ${method} ${path}: ${reply.status} ${await reply.text()}`);
+  }
+
+  async call(service: Service, method: string, path: string, body?: object) {
+    const text = await (await this.fetch(service, method, path, body)).text();
+    return text ? JSON.parse(text) : undefined;
+  }
+
+  async list(service: Service, path: string) {
+    const page = await this.call(service, 'GET', path);
+    return Object.entries(page).find(([key, value]) => Array.isArray(value) && !key.endsWith('links'))[1];
+  }
+
+  /** Sends `{[key]: fields}`, and unwraps the reply. */
+  async make(service: Service, path: string, key: string, fields: object) {
+    return (await this.call(service, 'POST', path, { [key]: fields }))[key];
+  }
+
+  remove(service: Service, path: string) {
+    return this.call(service, 'DELETE', path);
+  }
+
+  /** Waits until the object at `path` has the status, or with `gone`, is no more. */
+  async until(service: Service, path: string, status: string): Promise<void> {
+    const current = () =>
+      this.call(service, 'GET', path).then(
+        (reply) => {
+          const item = reply.id ? reply : Object.values(reply)[0];
+          return item.provisioning_status ?? item.status;
+        },
+        (error) => (/: 404 /.test(error.message) ? 'gone' : Promise.reject(error)),
+      );
+    await expect.poll(current, soon).toBe(status);
+  }
+}
+
+export const signInAsAdmin = () => Client.signIn('admin', 'lab-password');

@@ -1,0 +1,62 @@
+// The rig's view of a project in the OpenStack lab.
+import type { OpenStackAccount } from '../openstack/account.ts';
+import type { CloudAdapter, WorldBalancer, WorldMachine } from './world.ts';
+
+export function openstackAdapter({ env, direct, admin }: OpenStackAccount): CloudAdapter {
+  function machineOf(server, ports, addresses): WorldMachine[] {
+    const port = ports.find(({ device_id }) => device_id === server.id);
+    if (server.status !== 'ACTIVE' || !port) return [];
+    const ips: string[] = port.fixed_ips.map(({ ip_address }) => ip_address);
+    const machine: WorldMachine = {
+      id: server.id,
+      zone: server['OS-EXT-AZ:availability_zone'],
+      hostname: server.name,
+      privateIp: ips.find((ip) => ip.includes('.')),
+      publicIp: addresses.find(({ port_id }) => port_id === port.id)?.floating_ip_address,
+      ipv6: ips.find((ip) => ip.includes(':')),
+      nodeName: server.name,
+      providerId: `openstack:///${server.id}`,
+      // Nova shows it only to an administrator.
+      async userData() {
+        const { server: whole } = await admin.call('nova', 'GET', `servers/${server.id}`);
+        return Buffer.from(whole['OS-EXT-SRV-ATTR:user_data'], 'base64');
+      },
+    };
+    return [machine];
+  }
+
+  async function balancersOf(balancer, addresses): Promise<WorldBalancer[]> {
+    const pools = balancer.pools.map(({ id }) => direct.list('octavia', `pools/${id}/members`));
+    const targets = (await Promise.all(pools))
+      .flat()
+      .map(({ address, protocol_port }) => ({ address, port: protocol_port }));
+    const ports = balancer.listeners.map(({ id }) => direct.call('octavia', 'GET', `listeners/${id}`));
+    const listeners = (await Promise.all(ports)).map(({ listener }) => ({ port: listener.protocol_port, targets }));
+    const floating = addresses.filter(({ port_id }) => port_id === balancer.vip_port_id);
+    return [
+      { host: balancer.vip_address, internal: true, listeners },
+      ...floating.map(({ floating_ip_address: host }) => ({ host, internal: false, listeners })),
+    ];
+  }
+
+  /** A balancer may be deleted between two of the calls. */
+  const unlessGone = (error: Error): [] => {
+    if (error.message.includes(': 404 ')) return [];
+    throw error;
+  };
+
+  return {
+    env,
+    async observe() {
+      const servers = await direct.list('nova', 'servers/detail');
+      const ports = await direct.list('neutron', 'ports?fields=id&fields=device_id&fields=fixed_ips');
+      const addresses = await direct.list('neutron', 'floatingips');
+      const listed = (await direct.list('octavia', 'loadbalancers')).filter(({ vip_address }) => vip_address);
+      const balancers = await Promise.all(listed.map((balancer) => balancersOf(balancer, addresses).catch(unlessGone)));
+      return {
+        machines: servers.flatMap((server) => machineOf(server, ports, addresses)),
+        balancers: balancers.flat(),
+      };
+    },
+  };
+}
