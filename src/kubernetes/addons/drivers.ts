@@ -7,7 +7,7 @@ export interface Program {
   env?: Record<string, string>;
 }
 
-/** Where a CSI driver must listen, unless it has a `socketDir`. */
+/** Where a CSI driver must listen. */
 export const CSI_ENDPOINT = 'unix:///csi/csi.sock';
 /** Where the controller manager's `config` is, for a driver with `sharesConfig`. */
 export const CLOUD_CONFIG = { dir: '/etc/kubernetes/cloud', file: 'cloud.conf' } as const;
@@ -17,11 +17,9 @@ export interface StorageDriver {
   name: string;
   image: string;
   /** Runs on the control plane, as its identity. It must mark volumes so that the cloud's sweep finds them. */
-  controller: Program & { sharesConfig?: boolean };
-  /** Runs on every node, with the kubelet's folder, /dev and these folders of the host. */
-  node: Program & { hostPaths?: string[] };
-  /** The folder of its `csi.sock`, for a driver that chooses its own. */
-  socketDir?: string;
+  controller: Program & { sharesConfig?: boolean; labelsNodes?: boolean };
+  /** Runs on every node, with the kubelet's folder, /dev and these folders of the host, by where it expects them. */
+  node: Program & { hostPaths?: Record<string, string> };
   /** Of the default storage class. Kubernetes refuses a change to them. */
   parameters: Record<string, string>;
 }

@@ -22,7 +22,7 @@ const KUBELET = '/var/lib/kubelet';
 const SOCKET_DIR = '/csi';
 const resources = { requests: { cpu: '10m', memory: '32Mi' } };
 
-/** The newest that ask for no API which Kubernetes 1.31 lacks. */
+/** Later major versions expect the APIs of Kubernetes 1.34. */
 const SIDECARS = {
   'csi-provisioner': 'v5.3.0',
   'csi-attacher': 'v4.10.0',
@@ -43,6 +43,7 @@ const CONTROLLER_RULES: Rule[] = [
   [STORAGE, ['storageclasses', 'volumeattributesclasses'], READ],
   [STORAGE, ['volumeattachments', 'volumeattachments/status'], ['patch']],
 ];
+const LABELLING: Rule = ['', ['nodes'], ['patch']];
 const ELECTIONS: Rule = ['coordination.k8s.io', ['leases'], [...READ, 'create', 'update']];
 
 function sidecar(name: keyof typeof SIDECARS, args: string[], mounts: object[] = []): Container {
@@ -64,7 +65,7 @@ function plugin(driver: StorageDriver, { command, args, env }: Program, mounts: 
     resources,
     image: driver.image,
     env: [fromField('NODE_NAME', 'spec.nodeName'), ...envOf(env)],
-    volumeMounts: [mount('socket', driver.socketDir ?? SOCKET_DIR), ...mounts],
+    volumeMounts: [mount('socket', SOCKET_DIR), ...mounts],
   };
 }
 
@@ -90,10 +91,10 @@ function controller(driver: StorageDriver, config: unknown): Manifest {
 
 function node(driver: StorageDriver): Manifest {
   const home = `${KUBELET}/plugins/${driver.name}`;
-  const folders = ['/dev', ...(driver.node.hostPaths ?? [])];
+  const folders = Object.entries({ '/dev': '/dev', ...driver.node.hostPaths });
   const mounts = [
     { ...mount('kubelet', KUBELET), mountPropagation: 'Bidirectional' },
-    ...folders.map((path, index) => mount(`host-${index}`, path)),
+    ...folders.map(([inside], index) => mount(`host-${index}`, inside)),
   ];
   const registration = [mount('registration', '/registration')];
   return hostDaemon({
@@ -105,7 +106,7 @@ function node(driver: StorageDriver): Manifest {
       hostPath('socket', home, 'DirectoryOrCreate'),
       hostPath('kubelet', KUBELET, 'Directory'),
       hostPath('registration', `${KUBELET}/plugins_registry`, 'Directory'),
-      ...folders.map((path, index) => hostPath(`host-${index}`, path, 'DirectoryOrCreate')),
+      ...folders.map(([, path], index) => hostPath(`host-${index}`, path, 'DirectoryOrCreate')),
     ],
     pod: { securityContext: { runAsUser: 0 } },
   });
@@ -117,7 +118,7 @@ export function storage(driver: StorageDriver, config: unknown): Manifest[] {
   const isDefault = { 'storageclass.kubernetes.io/is-default-class': 'true' };
   return [
     { apiVersion, kind: 'CSIDriver', metadata: { name: driver.name }, spec: { attachRequired: true } },
-    ...account(CONTROLLER, CONTROLLER_RULES, [ELECTIONS]),
+    ...account(CONTROLLER, [...CONTROLLER_RULES, ...(driver.controller.labelsNodes ? [LABELLING] : [])], [ELECTIONS]),
     ...account(NODE, NODE_RULES),
     controller(driver, config),
     node(driver),
