@@ -3,27 +3,36 @@ export { type ErrorCode, KeelsonError } from './base/errors.ts';
 export type { KeelsonEvent } from './base/events.ts';
 export type { Clock } from './base/runtime.ts';
 export { apply, replace, upgrade } from './cluster/apply.ts';
+export { backup } from './cluster/backup.ts';
 export { closeBastion, openBastion } from './cluster/bastion.ts';
+export { checkCertificates, renewCertificates, rotateJoinToken } from './cluster/certs.ts';
 export { destroy, planDestroy } from './cluster/destroy.ts';
 export { get } from './cluster/get.ts';
 export { kubeconfig } from './cluster/kubeconfig.ts';
 export { list } from './cluster/list.ts';
 export { plan } from './cluster/plan.ts';
+export { restore } from './cluster/restore.ts';
 export { status } from './cluster/status.ts';
 export type {
   ApplyOptions,
+  BackupOptions,
+  BackupResult,
   BastionOptions,
   BastionStatus,
+  CertificateReport,
   ClusterStatus,
   ClusterSummary,
   DestroyOptions,
   KubeconfigOptions,
   Location,
+  MaintenanceOptions,
   Plan,
   PlanOptions,
   ReplaceOptions,
+  RestoreOptions,
   RunOptions,
   Target,
+  TokenRotation,
   UpgradeOptions,
 } from './cluster/types.ts';
 export type { Change } from './engine/resource.ts';

@@ -54,6 +54,9 @@ export const onlyOption = (): Option =>
     'infrastructure: dial no machine; repair: mend by the recorded spec, and roll nothing',
   ).choices(['infrastructure', 'repair']);
 
+export const viaOption = (): Option =>
+  new Option('--via <way>', 'how to reach the machines').choices(['auto', 'direct', 'bastion']).default('auto');
+
 export interface RemovalFlags {
   deleteVolumes?: boolean;
   keepVolumes?: boolean;

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { getKeys } from 'micro-key-producer/ssh.js';
-import { stateFolder } from '../cluster/secret-file.ts';
+import { stateFolder } from '../base/state-folder.ts';
 
 /** Made once for this user, and used for all their bastions. */
 export async function personalKey(): Promise<{ file: string; publicKey: string }> {

@@ -39,6 +39,10 @@ export function table(rows: readonly (readonly (string | null)[])[]): string[] {
   );
 }
 
+/** A section of its own, or nothing. */
+export const uncheckedLines = (items: readonly string[]): string[] =>
+  items.length > 0 ? ['', 'Not checked:', ...items.map((item) => `  ${printable(item)}`)] : [];
+
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 export type Style = keyof typeof STYLES;
 export type Paint = (style: Style, text: string) => string;

@@ -1,10 +1,11 @@
-import { KeelsonError, messageOf } from '../base/errors.ts';
+import { KeelsonError } from '../base/errors.ts';
 import { allFinished } from '../base/runtime.ts';
 import { rollEmptyCluster } from '../kubernetes/rollout/index.ts';
 import { withoutBaseSizes } from '../kubernetes/rollout/marks.ts';
 import { generateSecrets } from '../kubernetes/secrets.ts';
 import type { ClusterInput } from '../spec/schema.ts';
 import { validateSpec } from '../spec/validate.ts';
+import { withAccess } from './access.ts';
 import { Builder } from './builder.ts';
 import { Consent, refuseIfLocked, refuseUnexpected } from './consent.ts';
 import { BuiltFleet } from './fleet.ts';
@@ -130,25 +131,5 @@ async function markConverged(record: ClusterRecord, { design: { body }, vault }:
 
 async function buildKubernetes(builder: Builder, fleet: BuiltFleet): Promise<void> {
   const { convergeKubernetes } = await import('../kubernetes/converge.ts');
-  try {
-    await convergeKubernetes(builder, fleet);
-  } catch (error) {
-    await closeAfterFailure(builder);
-    throw error;
-  }
-  await builder.closeAccess();
-}
-
-const CLOSE_WITHIN_MS = 5 * 60_000;
-
-/** Also after an interrupt or a timeout, so that no SSH port stays open; a second Ctrl-C still ends the process. */
-async function closeAfterFailure(builder: Builder): Promise<void> {
-  const { runtime } = builder;
-  const { signal } = runtime;
-  runtime.signal = AbortSignal.timeout(CLOSE_WITHIN_MS);
-  await builder.closeAccess().catch((error: unknown) => {
-    const message = `This run's SSH access was not closed; the next apply removes it: ${messageOf(error)}`;
-    runtime.emit({ type: 'warning', message });
-  });
-  runtime.signal = signal;
+  await withAccess(builder, () => convergeKubernetes(builder, fleet));
 }

@@ -4,6 +4,7 @@ import { hashOf } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
 import type { Cloud } from '../clouds/provider.ts';
 import type { UserAddon } from '../kubernetes/addons/user/objects.ts';
+import { TOKEN_REVISION_KEY } from '../kubernetes/certificates/token-revision.ts';
 import type {
   Bastion,
   BastionLayout,
@@ -120,7 +121,7 @@ export function poolLayouts(design: Design, view: ClusterView): PoolLayout[] {
   return document.spec.workers.map((pool) => {
     const { name, autoscale, zones = placement.zones, capacity } = pool;
     const held = Math.min(view.poolSizes[name] ?? 0, machinesOf(view, name).length);
-    const template = templateOf(beforeUpgrade(design), name);
+    const template = { ...templateOf(beforeUpgrade(design), name), revision: design.body.applied[TOKEN_REVISION_KEY] };
     return resized({ name, size: 0, autoscale, zones, capacity, template }, Math.max(sizeOf(design, view, pool), held));
   });
 }

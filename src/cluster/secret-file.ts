@@ -6,6 +6,7 @@ import * as z from 'zod';
 import { KeelsonError, messageOf } from '../base/errors.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
 import type { Environment } from '../base/runtime.ts';
+import { stateFolder } from '../base/state-folder.ts';
 import { parseJson, type Store } from '../engine/store.ts';
 
 const fileSchema = z.object({
@@ -14,10 +15,6 @@ const fileSchema = z.object({
   clusterId: z.string(),
   entries: z.record(z.string(), z.string()),
 });
-
-export function stateFolder(env: Environment): string {
-  return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), '.local', 'state'), 'keelson');
-}
 
 export function secretFilePath(path: string | undefined, { name, id }: ClusterIdentity, env: Environment): string {
   if (path === undefined) return join(stateFolder(env), 'secrets', `${name}-${id}.json`);

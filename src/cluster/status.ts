@@ -1,14 +1,17 @@
 import { observe } from '../engine/observation.ts';
+import { daysLeft, expiryWarnings, recordedExpiry } from '../kubernetes/certificates/expiry.ts';
+import type { Health } from '../kubernetes/health/probe.ts';
 import { API_PORT, type Bastion, type ClusterView, type Machine } from '../kubernetes/machines.ts';
 import { poolsOf } from '../spec/pools.ts';
 import { CONTROL_PLANE, type ClusterSpec } from '../spec/schema.ts';
+import { etcdStatus, healthOf } from './health.ts';
 import { type Design, isLiving, templateOf } from './layout.ts';
 import { lostIds, notFound } from './lost.ts';
 import { readRecord } from './record.ts';
 import { resolveTarget, withSession } from './session.ts';
 import { openSite } from './survey.ts';
 import type { BastionStatus, ClusterStatus, PoolStatus, RunOptions, Target } from './types.ts';
-import { Vault } from './vault.ts';
+import { secretsPlace, Vault } from './vault.ts';
 
 /** Where people reach the API. */
 export function endpointOf(spec: ClusterSpec | undefined, { api }: ClusterView): string | null {
@@ -17,7 +20,7 @@ export function endpointOf(spec: ClusterSpec | undefined, { api }: ClusterView):
   return host ? `https://${host.includes(':') ? `[${host}]` : host}:${API_PORT}` : null;
 }
 
-function poolStatuses(design: Design | undefined, view: ClusterView): PoolStatus[] {
+function poolStatuses(design: Design | undefined, view: ClusterView, { nodes }: Health): PoolStatus[] {
   const declared = new Map(
     (design ? poolsOf(design.body.document.spec) : []).map(({ name, fields }) => [name, fields]),
   );
@@ -44,6 +47,8 @@ function poolStatuses(design: Design | undefined, view: ClusterView): PoolStatus
           privateIp: machine.privateIp ?? null,
           publicIp: machine.publicIp ?? null,
           upToDate: fingerprint !== undefined && machine.fingerprint === fingerprint,
+          ready: nodes ? nodes.get(machine.nodeName)?.ready === true : null,
+          version: nodes?.get(machine.nodeName)?.version ?? null,
         })),
     };
   });
@@ -60,9 +65,9 @@ export function bastionStatusOf(bastion: Bastion): BastionStatus {
   return { id, publicIp, privateIp, expiresAt };
 }
 
-/** One cluster's pools and machines. It writes nothing and reads no secret. */
+/** One cluster's pools, machines and health. It writes nothing, and leaves out what only a silent API could tell. */
 export async function status(target: Target, options: RunOptions = {}): Promise<ClusterStatus> {
-  const { name, cloud: where } = resolveTarget(target);
+  const { name, cloud: where, document } = resolveTarget(target);
   return withSession(where, options, async (session) => {
     const { cloud } = session;
     const record = await readRecord(session, name);
@@ -74,15 +79,26 @@ export async function status(target: Target, options: RunOptions = {}): Promise<
     const cluster = { name, id };
     const site = openSite(cloud, cluster, body);
     const view = site.view(await observe(site.viewKinds));
-    const vault = new Vault(session, cluster, body?.document.spec.secrets);
+    const vault = new Vault(session, cluster, secretsPlace(body, document));
     const design = body && { cloud, cluster, body, secrets: () => vault.read(head?.secrets) };
+    const health: Health =
+      design && head
+        ? await healthOf(session, design, head, view)
+        : { unchecked: ['Nodes and etcd: the record is lost'] };
+    const spec = body?.document.spec;
+    const expiry = body && recordedExpiry(body);
     return {
       ...cluster,
       ...session.where,
       phase: head?.phase ?? 'lost',
-      endpoint: endpointOf(body?.document.spec, view),
-      pools: poolStatuses(design, view),
+      endpoint: endpointOf(spec, view),
+      pools: poolStatuses(design, view, health),
       bastion: bastionStatus(view),
+      kubernetes: { version: spec?.kubernetes.version ?? null, apiServerVersion: health.apiVersion ?? null },
+      etcd: etcdStatus(health, view, spec?.controlPlane.count ?? 0),
+      certificates: expiry ? { ...expiry, daysLeft: daysLeft(expiry, cloud.now()) } : null,
+      warnings: body ? expiryWarnings(body, cloud.now()) : [],
+      unchecked: health.unchecked,
     };
   });
 }

@@ -8,6 +8,7 @@ import { digestOf } from '../engine/digest.ts';
 import { hasSpareLeases, lockedError } from '../engine/lease.ts';
 import { Observation, observe } from '../engine/observation.ts';
 import type { Change, FieldChange } from '../engine/resource.ts';
+import { expiryWarnings, renewalChanges } from '../kubernetes/certificates/expiry.ts';
 import type { ClusterView, Layout } from '../kubernetes/machines.ts';
 import { condemnations, condemned } from '../kubernetes/rollout/marks.ts';
 import type { KubernetesFacts } from '../kubernetes/run.ts';
@@ -199,6 +200,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
   const infrastructure = diff(site.blueprint(layoutOf(upgraded, view, wishes)), observation);
   if (!agenda.empty) refuseUndrained(infrastructure);
   const steps = pendingSteps(factsOf(upgraded, head, view, layout), { whole: scope === 'whole' });
+  steps.push(...renewalChanges(body, cloud.now()));
   const changes = [
     ...recordChanges(session, record, design.body, agenda),
     ...infrastructure.declared.flatMap(({ change }) => change ?? []),
@@ -213,6 +215,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
     warnings: [
       ...specWarnings(document),
       ...infrastructure.warnings,
+      ...expiryWarnings(body, cloud.now()),
       ...(mayDial || request.infrastructureOnly ? [] : [EMULATED]),
       ...(agenda.blocked ? [UNDRAINED] : []),
     ],

@@ -6,6 +6,8 @@ import type { MachineState, Role } from '../kubernetes/machines.ts';
 import type { Via } from '../kubernetes/run.ts';
 import type { CloudName, ClusterInput } from '../spec/schema.ts';
 
+export type { BackupResult } from '../kubernetes/backup/take.ts';
+
 /** Where clusters live. */
 export interface Location {
   cloud: CloudName;
@@ -89,6 +91,50 @@ export interface BastionOptions extends LockOptions {
   makeSshKey?: () => Promise<string>;
 }
 
+export interface MaintenanceOptions extends LockOptions {
+  via?: Via;
+}
+
+export interface BackupOptions extends MaintenanceOptions {
+  /** It must not exist. Default: `<name>-<time>.backup` in the working folder. */
+  file?: string;
+  /** Default: `KEELSON_BACKUP_PASSPHRASE` in `env`. With neither, the file is not encrypted. */
+  passphrase?: string;
+}
+
+export interface RestoreOptions extends MaintenanceOptions, WriteOptions, Pick<BackupOptions, 'passphrase'> {
+  /** Puts back lost secrets, and dials no machine. */
+  only?: 'secrets';
+}
+
+export interface CertificateStatus {
+  /** The node's name; null for a CA. */
+  machine: string | null;
+  name: string;
+  expiresAt: string;
+  /** Negative once it has expired. */
+  daysLeft: number;
+}
+
+export interface CertificateReport {
+  certificates: CertificateStatus[];
+  /** The machines that did not answer, and why. */
+  unchecked: string[];
+}
+
+export interface TokenRotation {
+  /** The new token's public half. */
+  tokenId: string;
+  /** False where no machine may be dialled. */
+  revoked: boolean;
+}
+
+export interface EtcdStatus {
+  /** The control plane is at its full size, and every member is healthy. */
+  healthy: boolean;
+  members: { name: string; healthy: boolean }[];
+}
+
 export interface MachineStatus {
   id: string;
   name: string;
@@ -97,6 +143,10 @@ export interface MachineStatus {
   privateIp: string | null;
   publicIp: string | null;
   upToDate: boolean;
+  /** Whether it is a Ready node; null if the API was not reached. */
+  ready: boolean | null;
+  /** Its kubelet's. */
+  version: string | null;
 }
 
 export interface PoolStatus {
@@ -126,6 +176,15 @@ export interface ClusterStatus extends ClusterSummary {
   endpoint: string | null;
   pools: PoolStatus[];
   bastion: BastionStatus | null;
+  /** The recorded spec's version, and that of the API server which answered. */
+  kubernetes: { version: string | null; apiServerVersion: string | null };
+  /** Null if the API was not reached. */
+  etcd: EtcdStatus | null;
+  /** The first of the machines' certificates to expire, as last recorded. */
+  certificates: Omit<CertificateStatus, 'name'> | null;
+  warnings: string[];
+  /** What could not be learnt, and why. */
+  unchecked: string[];
 }
 
 export interface KubeconfigOptions extends RunOptions {

@@ -33,7 +33,7 @@ function awaitInCloud<T>(session: Session, what: string, pick: (facts: Kubernete
   );
 }
 
-function runningMachine(session: Session, slot: string): Promise<Machine> {
+export function runningMachine(session: Session, slot: string): Promise<Machine> {
   return awaitInCloud(session, `the machine of ${slot}`, (facts) => {
     const machine = machineIn(facts, slot);
     return machine?.state === 'running' && machine.privateIp
@@ -48,10 +48,10 @@ export async function initOptions(session: Session, machine: Machine): Promise<I
 }
 
 /** Runs kubeadm until the machine has joined. `prepare` clears the way for each attempt. */
-async function runKubeadm(
+export async function runKubeadm(
   session: Session,
   machine: Machine,
-  prepare: () => Promise<Pick<KubeadmJob, 'verb' | 'config' | 'peers'>>,
+  prepare: () => Promise<Pick<KubeadmJob, 'verb' | 'config' | 'peers' | 'etcdData'>>,
 ): Promise<void> {
   for (let attempt = 1; !(await settle(session, machine)); attempt++) {
     if (attempt > ATTEMPTS) {
@@ -97,7 +97,7 @@ const vacantSlots = (facts: KubernetesFacts): string[] =>
   servingSlots(facts).filter((slot) => !isDone(facts, memberStep(facts, slot)));
 
 function needsRestore({ cluster }: KubernetesFacts, why: string): KeelsonError {
-  const hint = 'Keelson never initialises a cluster twice. Restore it from a backup, or destroy it and apply again.';
+  const hint = 'Keelson never initialises a cluster twice. Run `keelson restore` with a backup, or destroy it.';
   return new KeelsonError('kubernetes', `${cluster.name} needs a restore: ${why}`, hint);
 }
 
@@ -139,7 +139,7 @@ export async function removeMembersAt(
   });
 }
 
-const forgetting = (slots: readonly string[]): Record<string, undefined> =>
+export const forgetting = (slots: readonly string[]): Record<string, undefined> =>
   Object.fromEntries(slots.flatMap((slot) => [etcdKey(slot), memberKey(slot)].map((key) => [key, undefined])));
 
 /** A member is given up when another machine has its slot, or when several listings agree that its own is gone. */

@@ -1,5 +1,6 @@
 // Brings Kubernetes up on machines that exist. Slow to load: import it only in a run that dials.
 import { syncUserAddons } from './addons/user/sync.ts';
+import { refreshExpiry, renewIfDue } from './certificates/renew.ts';
 import { applyAddons, awaitKubeProxy, updateServingCertificates } from './cluster-settings.ts';
 import { countMembers, initialise, initOptions, joinMembers, removeLostMembers } from './control-plane.ts';
 import { laggardsOf, listNodes, waitForNodes } from './nodes.ts';
@@ -40,6 +41,7 @@ export async function convergeKubernetes(run: KubernetesRun, fleet?: Fleet): Pro
   try {
     if (run.facts().progress.phase !== 'initialised') await initialise(session);
     await countMembers(session);
+    await renewIfDue(session);
     await removeLostMembers(session);
     if (whole) await applyAddons(session);
     // Before the joins, which take their certificates' names from the cluster.
@@ -55,6 +57,7 @@ export async function convergeKubernetes(run: KubernetesRun, fleet?: Fleet): Pro
     await waitForNodes(run, session.api, workerDoctor(session), whole ? undefined : membersOf(run.facts()));
     if (whole) await awaitKubeProxy(session);
     await syncUserAddons(session);
+    await refreshExpiry(session);
   } finally {
     session.access.close();
   }

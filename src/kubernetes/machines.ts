@@ -31,6 +31,11 @@ export interface MachineTemplate {
   image: string;
   /** Hash of the spec fields that only a new machine can take. Each machine carries the one it was made with. */
   fingerprint: string;
+  /**
+   * Changes when new workers need new user data although running ones may stay. Once it is set, a cloud counts it in
+   * what makes a pool's template stale, but never in the fingerprint that machines carry.
+   */
+  revision?: string;
   userData: UserData;
 }
 

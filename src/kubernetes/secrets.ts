@@ -26,6 +26,7 @@ export type KeyPair = z.output<typeof keyPair>;
 
 const newSeed = (): string => randomBytes(32).toString('base64');
 const tokenPart = (length: number): string => Array.from({ length }, () => randomInt(36).toString(36)).join('');
+export const newJoinToken = (): string => `${tokenPart(6)}.${tokenPart(16)}`;
 
 /** RSA, because that is all that several clouds' identity federation accepts. */
 async function newServiceAccountKey(): Promise<string> {
@@ -47,7 +48,7 @@ export async function generateSecrets(cluster: ClusterIdentity, now: Date): Prom
     },
     serviceAccountKeys: [serviceAccountKey],
     encryptionKeys: [{ name: 'key-1', secret: newSeed() }],
-    bootstrapTokens: [`${tokenPart(6)}.${tokenPart(16)}`],
+    bootstrapTokens: [newJoinToken()],
     sshClientSeeds: [newSeed()],
     hostKeySeeds: [newSeed()],
   };

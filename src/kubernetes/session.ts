@@ -82,6 +82,11 @@ export class Session {
     return saveApplied(this.run, hashes, rest);
   }
 
+  /** The API server on one machine, whether or not it counts as a member yet. */
+  apiOf(machine: Machine): KubernetesApi {
+    return new KubernetesApi(this.run, async () => (await this.access.to(machine)).forward('127.0.0.1', API_PORT));
+  }
+
   /** The etcd on one machine, where `etcd` is any member's. */
   etcdOf(machine: Machine): Etcd {
     return new Etcd(this.run, async () => (await this.access.to(machine)).forward('127.0.0.1', ETCD_PORT));

@@ -18,7 +18,13 @@ afterAll(() => rmSync(folder, { recursive: true }));
 let files = 0;
 const newPath = () => join(folder, String(files++));
 
-const manifest = { cluster, createdAt: now.toISOString(), kubernetesVersion: '1.34.3', secrets };
+const manifest = {
+  cluster,
+  createdAt: now.toISOString(),
+  kubernetesVersion: '1.34.3',
+  addons: { 'addon/flannel': 'hash' },
+  secrets,
+};
 const data = randomBytes(200_000);
 
 async function written(passphrase?: string): Promise<string> {

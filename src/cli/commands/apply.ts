@@ -1,6 +1,6 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { ApplyOptions, Plan } from '../../cluster/types.ts';
-import { addWriteFlags, nonEmpty, onlyOption, type WriteFlags } from '../options.ts';
+import { addWriteFlags, nonEmpty, onlyOption, viaOption, type WriteFlags } from '../options.ts';
 import { APPLYING, runReviewed } from '../review.ts';
 import type { Session } from '../session.ts';
 import { addonOptions, addTargetFlags, type TargetFlags, targetOf, wantedSpec } from '../target.ts';
@@ -11,9 +11,7 @@ function addChangeFlags(command: Command): Command {
   return addWriteFlags(addTargetFlags(command))
     .option('--allow-disruption', "with --yes: let it remove pools, replace running machines and prune add-ons' data")
     .option('--expect <digest>', 'refuse any plan but the one with this digest', nonEmpty)
-    .addOption(
-      new Option('--via <way>', 'how to reach the machines').choices(['auto', 'direct', 'bastion']).default('auto'),
-    );
+    .addOption(viaOption());
 }
 
 function runChange(

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import type { Session } from '../session.ts';
 import { addApply, addReplace, addUpgrade } from './apply.ts';
+import { addBackup, addRestore } from './backup.ts';
 import { addBastion } from './bastion.ts';
+import { addCerts } from './certs.ts';
 import { addDestroy } from './destroy.ts';
 import { addGet } from './get.ts';
 import { addInit } from './init.ts';
@@ -27,6 +29,9 @@ export const COMMANDS: readonly ((program: Command, session: Session) => void)[]
   addKubeconfig,
   addBastion,
   addSsh,
+  addCerts,
+  addBackup,
+  addRestore,
   addDestroy,
   addSandbox,
 ];

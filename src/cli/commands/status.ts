@@ -1,21 +1,38 @@
 import type { Command } from 'commander';
-import type { BastionStatus, ClusterStatus, PoolStatus } from '../../cluster/types.ts';
+import type { BastionStatus, ClusterStatus, EtcdStatus, PoolStatus } from '../../cluster/types.ts';
 import type { Session } from '../session.ts';
 import { addTargetFlags, type TargetFlags, targetOf } from '../target.ts';
-import { type Paint, printable, table } from '../text.ts';
+import { count, type Paint, printable, table, uncheckedLines } from '../text.ts';
 
 function bastionText({ id, publicIp, privateIp, expiresAt }: BastionStatus): string {
   return [id, publicIp, privateIp, expiresAt && `expires ${expiresAt}`].filter(Boolean).join('  ');
+}
+
+const yesOrNo = (value: boolean | null): string => (value ? 'yes' : 'no');
+
+function versionText({ version, apiServerVersion: running }: ClusterStatus['kubernetes']): string | null {
+  return running && running !== version ? `${version} (the API server is at ${running})` : version;
+}
+
+function etcdText({ healthy, members }: EtcdStatus): string {
+  const well = members.filter((member) => member.healthy).length;
+  return `${healthy ? 'healthy' : 'degraded'}: ${well} of ${count(members.length, 'member')} ready`;
+}
+
+function expiryText({ machine, expiresAt, daysLeft }: NonNullable<ClusterStatus['certificates']>): string {
+  return `${daysLeft < 0 ? 'expired' : `${count(daysLeft, 'day')} left`} (${expiresAt.slice(0, 10)}, on ${machine})`;
 }
 
 function poolLines({ name, desired, machines }: PoolStatus, paint: Paint): string[] {
   const running = machines.filter((machine) => machine.state === 'running').length;
   const heading = `${paint('bold', printable(name))}: ${paint(running === desired ? 'green' : 'yellow', `${running} of ${desired} running`)}`;
   if (machines.length === 0) return ['', heading];
-  const rows = machines.map(({ name, id, zone, state, privateIp, publicIp, upToDate }) => {
-    return [name, id, zone, state, privateIp, publicIp, upToDate ? 'yes' : 'no'];
+  const asked = machines.some(({ ready }) => ready !== null);
+  const rows = machines.map(({ name, id, zone, state, privateIp, publicIp, upToDate, ready, version }) => {
+    return [name, id, zone, state, privateIp, publicIp, yesOrNo(upToDate), ...(asked ? [yesOrNo(ready), version] : [])];
   });
   const columns = ['NAME', 'ID', 'ZONE', 'STATE', 'PRIVATE IP', 'PUBLIC IP', 'UP TO DATE'];
+  if (asked) columns.push('READY', 'VERSION');
   // Some clouds name a machine by its id.
   const skip = machines.every(({ name, id }) => name === id) ? 1 : 0;
   return ['', heading, ...table([columns, ...rows].map((row) => row.slice(skip))).map((line) => `  ${line}`)];
@@ -27,14 +44,19 @@ function statusText(status: ClusterStatus, paint: Paint): string {
     ['Location', `${status.cloud} ${status.region}`],
     ['Phase', status.phase],
     ['Endpoint', status.endpoint],
+    ['Kubernetes', versionText(status.kubernetes)],
+    ['etcd', status.etcd && etcdText(status.etcd)],
+    ['Certificates', status.certificates && expiryText(status.certificates)],
     ['Bastion', status.bastion && bastionText(status.bastion)],
   ]);
-  return [...facts, ...status.pools.flatMap((pool) => poolLines(pool, paint))].join('\n');
+  const pools = status.pools.flatMap((pool) => poolLines(pool, paint));
+  const warnings = status.warnings.flatMap((warning) => ['', `${paint('yellow', 'Warning:')} ${printable(warning)}`]);
+  return [...facts, ...pools, ...uncheckedLines(status.unchecked), ...warnings].join('\n');
 }
 
 export function addStatus(program: Command, session: Session): void {
   addTargetFlags(program.command('status'))
-    .description("show a cluster's pools and machines")
+    .description("show a cluster's pools, machines and health")
     .action(async (flags: TargetFlags) => {
       const target = await targetOf(session, flags);
       const { status } = await import('../../cluster/status.ts');

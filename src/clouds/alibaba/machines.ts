@@ -31,6 +31,7 @@ export interface Launch extends Partial<Pick<MachineFields, 'disk' | 'stateDisk'
   image: string;
   machineType: string;
   fingerprint: string;
+  revision?: string;
   userData: UserData;
   role?: string;
   groupIds: string[];

@@ -26,6 +26,7 @@ export interface Launch {
   publicIp?: boolean;
   ipv6: boolean;
   fingerprint: string;
+  revision?: string;
   apiAddress?: string;
   userData: UserData;
 }

@@ -18,9 +18,14 @@ export const manifestSchema = z.object({
   cluster: z.object({ name: z.string(), id: z.string() }),
   createdAt: z.iso.datetime(),
   kubernetesVersion: z.string().regex(/^\d+\.\d+\.\d+$/),
+  /** What the record said of the add-ons, which is true again once this data is back. */
+  addons: z.record(z.string(), z.string()).default({}),
   secrets: secretsSchema,
 });
 export type BackupManifest = z.output<typeof manifestSchema>;
+
+export const addonMarks = (applied: Record<string, string>): Record<string, string> =>
+  Object.fromEntries(Object.entries(applied).filter(([key]) => /^(addon|user-addon|user-addon-data)\//.test(key)));
 
 /** An empty one usually comes from an unset shell variable, and must not pass for "no encryption". */
 export function passphraseOf(env: Environment, given?: string): string | undefined {

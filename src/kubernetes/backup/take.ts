@@ -1,11 +1,10 @@
 // Takes a backup from a running cluster.
-import type { Duplex } from 'node:stream';
 import { KeelsonError, required } from '../../base/errors.ts';
 import type { ClusterIdentity } from '../../base/identity.ts';
 import type { Machine } from '../machines.ts';
-import { Etcd, ETCD_PORT } from '../remote/etcd.ts';
 import { membersOf, type Session } from '../session.ts';
 import { MINUTES, notYetIfUnreachable, waitFor } from '../wait.ts';
+import { addonMarks } from './format.ts';
 import { decodeSnapshot } from './snapshot.ts';
 import { writeBackup } from './write.ts';
 
@@ -19,11 +18,6 @@ export interface BackupResult {
 /** Such as `shop-20300101T120000Z.backup`. */
 export const backupName = ({ name }: Pick<ClusterIdentity, 'name'>, now: number): string =>
   `${name}-${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}.backup`;
-
-function etcdOn(session: Session, member: Machine): Etcd {
-  const dial = async (): Promise<Duplex> => (await session.access.to(member)).forward('127.0.0.1', ETCD_PORT);
-  return new Etcd(session.run, dial);
-}
 
 /** The version that wrote the data, which during an upgrade is not the spec's. */
 export async function installedVersion(session: Session, machine: Machine): Promise<string> {
@@ -39,7 +33,7 @@ async function chooseSource(session: Session, members: Machine[]): Promise<{ mem
     try {
       await session.access.to(member);
       fallback ??= member;
-      await etcdOn(session, member).members();
+      await session.etcdOf(member).members();
       return { member, current: true };
     } catch (error) {
       notYetIfUnreachable(error);
@@ -65,8 +59,15 @@ export async function takeBackup(session: Session, file: string, passphrase?: st
     // The next attempt starts with another member.
     members.push(...members.splice(0, 1));
     const createdAt = new Date(run.runtime.clock.now()).toISOString();
-    const manifest = { cluster, createdAt, secrets, kubernetesVersion: await installedVersion(session, member) };
-    const snapshot = decodeSnapshot(etcdOn(session, member).snapshot());
+    const kubernetesVersion = await installedVersion(session, member);
+    const manifest = {
+      cluster,
+      createdAt,
+      kubernetesVersion,
+      addons: addonMarks(run.facts().progress.applied),
+      secrets,
+    };
+    const snapshot = decodeSnapshot(session.etcdOf(member).snapshot());
     const bytes = await writeBackup(file, { manifest, snapshot, passphrase });
     if (!current) {
       const message = `etcd has no quorum, so the backup holds what ${member.name} knew, which may lack the last writes`;

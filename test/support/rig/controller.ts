@@ -9,6 +9,8 @@ export class CloudControllerStandIn {
   readonly #lab: NodeLab;
   readonly #initialised = new Set<string>();
   #turn = 0;
+  /** Also looks at nodes that it has initialised, for tests in which those register anew. It costs CPU. */
+  vigilant = false;
 
   constructor(lab: NodeLab) {
     this.#lab = lab;
@@ -19,7 +21,7 @@ export class CloudControllerStandIn {
    * It leaves the Nodes of lost control plane machines, so that tests see whether Keelson removes them.
    */
   async tick(nodes: WorldMachine[], controlPlanes: WorldMachine[], goneWorkers: Set<string>): Promise<void> {
-    const waiting = nodes.filter(({ id }) => !this.#initialised.has(id));
+    const waiting = nodes.filter(({ id }) => this.vigilant || !this.#initialised.has(id));
     const host = controlPlanes[this.#turn % controlPlanes.length];
     if (!host || waiting.length + goneWorkers.size === 0) return;
     const script = `test -e ${ADMIN_CONFIG} && exec kubectl --kubeconfig ${ADMIN_CONFIG} --request-timeout 5s "$@"`;
@@ -34,7 +36,8 @@ export class CloudControllerStandIn {
         if (spec.taints?.some(({ key }) => key === TAINT))
           await kubectl('taint', 'node', machine.nodeName, `${TAINT}-`);
         // kubeadm may yet write the taints of a new control plane, and a failed join registers again.
-        else if (await this.#hasJoined(machine)) this.#initialised.add(machine.id);
+        else if (!this.#initialised.has(machine.id) && (await this.#hasJoined(machine)))
+          this.#initialised.add(machine.id);
       }
       for (const name of goneWorkers) {
         await kubectl('delete', 'node', name, '--ignore-not-found');

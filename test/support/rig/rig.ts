@@ -21,6 +21,7 @@ export interface RigOptions {
 
 export class Rig {
   readonly lab = new NodeLab();
+  readonly controller = new CloudControllerStandIn(this.lab);
   /** Every machine that was ever booted, and every command that has ended. */
   readonly history: Booted[] = [];
   readonly outcomes: CliResult[] = [];
@@ -41,10 +42,9 @@ export class Rig {
       await rig.lab.down().catch(() => {});
       throw error;
     }
-    const controller = new CloudControllerStandIn(rig.lab);
     const control = () => {
       const controlPlanes = rig.machines('control-plane');
-      return controller.tick([...controlPlanes, ...rig.machines('worker')], controlPlanes, rig.#goneWorkers);
+      return rig.controller.tick([...controlPlanes, ...rig.machines('worker')], controlPlanes, rig.#goneWorkers);
     };
     rig.#loops = Promise.all([rig.#repeat(() => rig.#follow(), 1000), rig.#repeat(control, 2000)]);
     return rig;

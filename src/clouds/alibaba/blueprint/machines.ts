@@ -85,12 +85,13 @@ export class Machines {
 
   #launch(template: MachineTemplate): (ref: Ref) => Launch {
     const { spec, dualStack } = this.#draft;
-    const { image, fingerprint, userData, fields } = template;
+    const { image, fingerprint, revision, userData, fields } = template;
     const role = this.#roles.get(template.pool) ?? this.#addRole(template);
     this.#roles.set(template.pool, role);
     return (ref) => ({
       image,
       fingerprint,
+      revision,
       userData,
       machineType: fields.machineType,
       disk: fields.disk,

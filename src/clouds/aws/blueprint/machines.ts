@@ -103,12 +103,13 @@ export class Machines {
 
   #launch(template: MachineTemplate, subnets: readonly DraftSubnet[]): (ref: Ref) => Launch {
     const { spec, dualStack } = this.#draft;
-    const { image, fingerprint, userData, role } = template;
+    const { image, fingerprint, revision, userData, role } = template;
     const { machineType, disk, stateDisk, confidential } = template.fields;
     const profile = this.#profile(template);
     return (ref) => ({
       image,
       fingerprint,
+      revision,
       userData,
       machineType,
       disk,

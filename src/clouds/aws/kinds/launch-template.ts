@@ -31,8 +31,8 @@ function recorded(template: LaunchTemplate): { version: number | undefined; cont
 export function launchTemplateKind(scope: Scope): Kind<Props, LaunchTemplate> {
   const { ec2 } = scope.aws;
   // Only what the spec decides, so that a release that launches differently makes no new version.
-  const contentOf = ({ fingerprint, profile, groupIds, apiAddress, publicIp }: Props): string =>
-    hashOf([fingerprint, profile, groupIds, apiAddress, publicIp, scope.spec?.tags]);
+  const contentOf = ({ fingerprint, revision, profile, groupIds, apiAddress, publicIp }: Props): string =>
+    hashOf([fingerprint, profile, groupIds, apiAddress, publicIp, scope.spec?.tags, ...(revision ? [revision] : [])]);
   const tags = (key: string, version: number | undefined, props: Props): Tags =>
     scope.tags(key, { [CONTENT_TAG]: `${version}:${contentOf(props)}` });
 

@@ -1,0 +1,67 @@
+import { readFileSync } from 'node:fs';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '../../base/errors.ts';
+import type { RestoreOptions } from '../../cluster/types.ts';
+import { addMaintenanceFlags, type MaintenanceFlags, maintenanceOptions } from '../maintenance.ts';
+import { nonEmpty } from '../options.ts';
+import { runReviewed, type Wording } from '../review.ts';
+import type { Session } from '../session.ts';
+import { targetOf } from '../target.ts';
+import { printable } from '../text.ts';
+
+interface Flags extends MaintenanceFlags, Pick<RestoreOptions, 'only'> {
+  output?: string;
+  /** What the file holds. */
+  passphraseFile?: string;
+}
+
+function passphraseIn(file: string): string {
+  try {
+    return readFileSync(file, 'utf8').replace(/\r?\n$/, '');
+  } catch (error) {
+    throw new InvalidArgumentError(`It cannot be read: ${messageOf(error)}.`);
+  }
+}
+
+const passphraseOption = (): Option =>
+  new Option(
+    '--passphrase-file <file>',
+    "holds the backup's passphrase (default: $KEELSON_BACKUP_PASSPHRASE)",
+  ).argParser(passphraseIn);
+
+export function addBackup(program: Command, session: Session): void {
+  addMaintenanceFlags(program.command('backup'))
+    .description("write a file with a snapshot of etcd and the cluster's keys")
+    .option('-o, --output <file>', 'the new file (default: NAME-TIME.backup)', nonEmpty)
+    .addOption(passphraseOption())
+    .action(async (flags: Flags) => {
+      const target = await targetOf(session, flags);
+      const { backup } = await import('../../cluster/backup.ts');
+      const wanted = { ...maintenanceOptions(flags), file: flags.output, passphrase: flags.passphraseFile };
+      const result = await session.run((options) => backup(target, { ...options, ...wanted }));
+      if (!result.encrypted) session.progress.warn('The backup is not encrypted: whoever reads it owns the cluster.');
+      session.result(result, () => `Wrote ${printable(result.file)} (${Math.ceil(result.bytes / 1024)} KB).`);
+    });
+}
+
+const RESTORING: Wording = {
+  nothing: (cluster) => `Nothing to restore: the secrets of ${cluster} are in place.`,
+  question: (cluster) => `Type the cluster's name (${cluster}) to restore it: `,
+  agrees: (answer, cluster) => answer === cluster,
+  done: 'Restored',
+};
+
+export function addRestore(program: Command, session: Session): void {
+  addMaintenanceFlags(program.command('restore'))
+    .description("replace the cluster's data with a backup's")
+    .argument('<backup>', 'a file that "backup" wrote', nonEmpty)
+    .option('-y, --yes', 'do not ask')
+    .addOption(new Option('--only <part>', 'put back lost secrets, and leave etcd alone').choices(['secrets']))
+    .addOption(passphraseOption())
+    .action(async (file: string, flags: Flags) => {
+      const target = await targetOf(session, flags);
+      const { restore } = await import('../../cluster/restore.ts');
+      const wanted = { via: flags.via, only: flags.only, passphrase: flags.passphraseFile };
+      await runReviewed(session, flags, RESTORING, (options) => restore(target, file, { ...options, ...wanted }));
+    });
+}

@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import type { CertificateReport, MaintenanceOptions, Target } from '../../cluster/types.ts';
+import { EXIT } from '../failure.ts';
+import { addMaintenanceFlags, type MaintenanceFlags, maintenanceOptions } from '../maintenance.ts';
+import type { Session } from '../session.ts';
+import { targetOf } from '../target.ts';
+import { table, uncheckedLines } from '../text.ts';
+
+type UseCases = typeof import('../../cluster/certs.ts');
+
+function reportText({ certificates, unchecked }: CertificateReport): string {
+  const rows = certificates.map(({ machine, name, expiresAt, daysLeft }) => [
+    machine,
+    name,
+    expiresAt.slice(0, 10),
+    daysLeft < 0 ? 'expired' : String(daysLeft),
+  ]);
+  return [...table([['MACHINE', 'CERTIFICATE', 'EXPIRES', 'DAYS LEFT'], ...rows]), ...uncheckedLines(unchecked)].join(
+    '\n',
+  );
+}
+
+async function run<T>(
+  session: Session,
+  flags: MaintenanceFlags,
+  pick: (useCases: UseCases) => (target: Target, options: MaintenanceOptions) => Promise<T>,
+): Promise<T> {
+  const target = await targetOf(session, flags);
+  const useCase = pick(await import('../../cluster/certs.ts'));
+  return session.run((options) => useCase(target, { ...options, ...maintenanceOptions(flags) }));
+}
+
+export function addCerts(program: Command, session: Session): void {
+  const certs = program.command('certs').description('check or renew certificates, or rotate the join token');
+  addMaintenanceFlags(certs.command('check'))
+    .description("show when each machine's certificates expire")
+    .action(async (flags: MaintenanceFlags) => {
+      const report = await run(session, flags, ({ checkCertificates }) => checkCertificates);
+      session.result(report, () => reportText(report));
+    });
+  addMaintenanceFlags(certs.command('renew'))
+    .description("renew every machine's certificates, even with the API down")
+    .action(async (flags: MaintenanceFlags) => {
+      const report = await run(session, flags, ({ renewCertificates }) => renewCertificates);
+      session.result(report, () => reportText(report));
+      if (report.unchecked.length > 0) session.exitCode = EXIT.failed;
+    });
+  addMaintenanceFlags(certs.command('rotate-token'))
+    .description('change the token that new workers join with, and replace no machine')
+    .action(async (flags: MaintenanceFlags) => {
+      const rotation = await run(session, flags, ({ rotateJoinToken }) => rotateJoinToken);
+      const old = rotation.revoked ? 'The old one is revoked.' : 'The old one is not revoked: no machine was dialled.';
+      session.result(rotation, () => `New workers join with the token ${rotation.tokenId}. ${old}`);
+    });
+}

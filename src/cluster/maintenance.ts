@@ -1,0 +1,98 @@
+// What backups, restores and certificates share: a living cluster as recorded, its lease, and a way to its machines.
+import { KeelsonError } from '../base/errors.ts';
+import type { Secrets } from '../kubernetes/secrets.ts';
+import type { Session as Machines } from '../kubernetes/session.ts';
+import { withAccess } from './access.ts';
+import { Builder } from './builder.ts';
+import { refuseIfLocked } from './consent.ts';
+import { withLease } from './locking.ts';
+import { notFound } from './lost.ts';
+import { type Body, type ClusterRecord, entryTags, type Head } from './record.ts';
+import type { ResolvedTarget, Session } from './session.ts';
+import { type Survey, survey } from './survey.ts';
+import type { MaintenanceOptions } from './types.ts';
+import { secretsPlace, Vault } from './vault.ts';
+
+export class Maintenance {
+  readonly #session: Session;
+  readonly #record: ClusterRecord;
+  readonly #options: MaintenanceOptions;
+  readonly #id: string | undefined;
+  readonly #vault: Vault;
+  #epoch = '';
+
+  constructor(session: Session, target: ResolvedTarget, record: ClusterRecord, options: MaintenanceOptions) {
+    this.#session = session;
+    this.#record = record;
+    this.#options = options;
+    this.#id = record.head?.id;
+    const { head, body } = this.recorded;
+    this.#vault = new Vault(session, { name: record.name, id: head.id }, secretsPlace(body, target.document));
+  }
+
+  get recorded(): { head: Head; body: Body } {
+    const whole = this.#record.whole();
+    // While this run waited for the lease, another cluster may have taken the name.
+    if (!whole || whole.head.id !== this.#id) throw notFound(this.#session, this.#record.name);
+    if (whole.head.phase !== 'deleting') return whole;
+    throw new KeelsonError(
+      'refused',
+      `Cluster ${this.#record.name} is being deleted`,
+      'Finish with `keelson destroy`.',
+    );
+  }
+
+  secrets(): Promise<Secrets> {
+    return this.#vault.read(this.recorded.head.secrets);
+  }
+
+  /** The new secrets count from one write, which also sets the hashes given. */
+  async replaceSecrets(secrets: Secrets, hashes: Record<string, string> = {}): Promise<void> {
+    const { body } = this.recorded;
+    const chunks = await this.#vault.write(secrets, body.document.spec.tags);
+    await this.#record.update({ secrets: chunks }, { applied: { ...body.applied, ...hashes } });
+    await this.#vault.prune(chunks);
+  }
+
+  /** Before any write. `what` completes "Cannot …". */
+  refuseUnlessReachable(what: string): void {
+    if (!this.#session.mayDial) {
+      const message = `Cannot ${what}: the cloud endpoint is on loopback, so its machines' addresses are fiction`;
+      throw new KeelsonError('refused', message, 'No machine runs there; use a real cloud.');
+    }
+    if (this.recorded.head.phase === 'initialised') return;
+    const message = `Cannot ${what}: cluster ${this.#record.name} is not initialised`;
+    throw new KeelsonError('refused', message, 'Run `keelson apply` to finish creating it.');
+  }
+
+  /** What a repair from the recorded spec would change: it starts no rollout. */
+  async survey(): Promise<Survey> {
+    const { head, body } = this.recorded;
+    const request = { document: body.document, record: this.#record, newId: head.id, infrastructureOnly: false };
+    const surveyed = await survey(this.#session, { ...request, scope: 'repair', holdsLease: this.#epoch !== '' });
+    // The spec at hand may know better than the record where the secrets' file is.
+    return { ...surveyed, vault: this.#vault, design: { ...surveyed.design, secrets: () => this.secrets() } };
+  }
+
+  builder(surveyed: Survey): Builder {
+    return new Builder(this.#session, this.#record, surveyed, { epoch: this.#epoch, via: this.#options.via });
+  }
+
+  locked<T>(operation: string, work: () => Promise<T>): Promise<T> {
+    const [record, options] = [this.#record, this.#options];
+    const { head, body } = this.recorded;
+    refuseIfLocked(this.#session, record, options);
+    const tags = entryTags({ name: record.name, id: head.id }, 'lease', body.document.spec.tags);
+    return withLease(this.#session, { ...options, operation, record, tags }, (lease) => {
+      this.#epoch = lease.epoch;
+      return work();
+    });
+  }
+
+  /** Under the lease. It changes nothing in the cloud but the way in, which it closes again. */
+  async onMachines<T>(work: (machines: Machines) => Promise<T>, builder?: Builder): Promise<T> {
+    const run = builder ?? this.builder(await this.survey());
+    const machines = new (await import('../kubernetes/session.ts')).Session(run);
+    return withAccess(run, () => work(machines).finally(() => machines.access.close()));
+  }
+}

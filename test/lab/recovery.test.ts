@@ -1,0 +1,108 @@
+// Status, certificates, backup and restore on one control plane. test/long has the loss of machines.
+import { join } from 'node:path';
+import { describe, expect, it, vi } from 'vitest';
+import { issueClient } from '../../src/kubernetes/pki.ts';
+import { APPLY, loseSecrets, SLOW, Story } from '../recovery/story.ts';
+import { eventually, expectNoLeak, expectReadyNodes, keyFragments } from '../support/rig/checks.ts';
+
+describe('a cluster with one control plane', SLOW, () => {
+  const story = new Story(1, { inside: true });
+  const { run, json } = story;
+  const member = () => story.rig.machines('control-plane')[0];
+  const worker = () => story.rig.machines('worker')[0];
+  const shell = (machine, script: string, ...args: string[]) =>
+    story.rig.lab.exec(machine, 'bash', '-ec', script, 'bash', ...args);
+  const machinesOf = (status) => status.pools.flatMap(({ machines }) => machines);
+  const tokens = () => story.kubectl('get', 'secrets', '-n', 'kube-system', '-o', 'jsonpath={.items[*].metadata.name}');
+  const file = () => join(story.rig.lab.folder, 'shop.backup');
+  const passphrase = () => ['--passphrase-file', story.rig.file('passphrase', 'correct horse\n')];
+  let revoked: string;
+
+  it('shows its health, with no write', async () => {
+    story.account.calls.length = 0;
+    await expect.poll(async () => (await json('status')).etcd?.healthy, eventually).toBe(true);
+    const status = await json('status');
+    expect(status).toMatchObject({ kubernetes: { apiServerVersion: '1.34.3' }, warnings: [], unchecked: [] });
+    expect(status.certificates.daysLeft).toBe(364);
+    expect(machinesOf(status)).toMatchObject([0, 1].map(() => ({ ready: true, version: '1.34.3' })));
+    expect(story.account.calls.filter(({ write }) => write)).toEqual([]);
+  });
+
+  it('is backed up, and then takes a new join token with the same machines', async () => {
+    await story.kubectl('create', 'secret', 'generic', 'before', '--from-literal=word=kept');
+    expect(await json('backup', '-o', file(), ...passphrase())).toMatchObject({ file: file(), encrypted: true });
+    await story.kubectl('create', 'secret', 'generic', 'after');
+
+    revoked = /token\W+(\w{6})\.\w{16}/.exec(worker().text)![1];
+    expect(await tokens()).toContain(revoked);
+    const { tokenId } = await json('certs', 'rotate-token');
+    expect(await tokens()).toContain(tokenId);
+    expect(await tokens()).not.toContain(revoked);
+    expect(story.rig.history).toHaveLength(2);
+  });
+
+  it('has its certificates renewed by apply after they have expired, with the API down', async () => {
+    const [certificate, key] = await Promise.all(
+      ['crt', 'key'].map((part) => shell(member(), `cat /etc/kubernetes/pki/ca.${part}`)),
+    );
+    for (const machine of [member(), worker()]) {
+      const subject = { name: `system:node:${machine.nodeName}`, organisations: ['system:nodes'] };
+      const expired = await issueClient({ certificate, key }, subject, new Date(), -60_000);
+      const install = 'echo "$1" >/var/lib/kubelet/pki/kubelet-client-current.pem; systemctl restart kubelet';
+      await shell(machine, install, expired.certificate + expired.key);
+    }
+    const config = { apiVersion: 'kubeadm.k8s.io/v1beta4', kind: 'ClusterConfiguration' };
+    const brief = JSON.stringify({ ...config, encryptionAlgorithm: 'ECDSA-P256', certificateValidityPeriod: '1s' });
+    await shell(member(), 'echo "$1" >/run/brief; kubeadm certs renew all --config /run/brief', brief);
+    await expect.poll(async () => (await json('status')).unchecked.length, eventually).toBe(1);
+
+    const { certificates } = await json('certs', 'check');
+    const expired = certificates.filter(({ daysLeft }) => daysLeft < 0);
+    expect(expired.map(({ machine, name }) => `${machine} ${name}`)).toEqual(
+      expect.arrayContaining([
+        `${worker().nodeName} kubelet-client`,
+        ...['apiserver', 'etcd/peer', 'scheduler.conf'].map((name) => `${member().nodeName} ${name}`),
+      ]),
+    );
+    const warnings = [expect.stringMatching(/A certificate on i-\w+ expired on \d{4}-/)];
+    expect(await json('status')).toMatchObject({ etcd: null, warnings });
+
+    const containers = () => shell(member(), 'pidof kube-apiserver kube-scheduler kube-controller-manager || true');
+    const before = (await containers()).trim().split(' ');
+    expect((await json(...APPLY)).changes).toMatchObject([{ kind: 'certificates' }]);
+    expect(
+      (await containers())
+        .trim()
+        .split(' ')
+        .filter((pid) => before.includes(pid)),
+    ).toEqual([]);
+    const renewed = (await json('certs', 'check')).certificates;
+    expect(renewed.filter(({ daysLeft }) => daysLeft < 360)).toEqual([]);
+    expect(renewed).toHaveLength(certificates.length);
+    // A Node looks Ready for a while after its kubelet has gone, so its next heartbeat is the proof.
+    const beat = () =>
+      story.kubectl('get', 'lease', worker().nodeName, '-n', 'kube-node-lease', '-o', 'jsonpath={.spec.renewTime}');
+    await expect.poll(beat, eventually).not.toBe(await beat());
+  });
+
+  it('is restored to the backup, at a higher revision and without the revoked token', async () => {
+    const revision = async () =>
+      Number(JSON.parse(await story.kubectl('get', '--raw', '/api/v1/namespaces')).metadata.resourceVersion);
+    const before = await revision();
+    await run('restore', file(), '--yes', ...passphrase());
+    expect(await story.kubectl('get', 'secrets', '-o', 'name')).toBe('secret/before\n');
+    expect(await story.kubectl('get', 'secret', 'before', '-o', 'jsonpath={.data.word}')).toBe(btoa('kept'));
+    expect(await revision()).toBeGreaterThan(before + 1e8);
+    expect(await tokens()).not.toContain(revoked);
+    await vi.waitFor(() => expectReadyNodes(story.rig, story.kubeconfig, 2), eventually);
+    expect((await json('plan')).changes).toEqual([]);
+  });
+
+  it('shows its machines without its secrets, and has shown no key', async () => {
+    await loseSecrets(story.account);
+    const status = await json('status');
+    expect(status.unchecked).toEqual([expect.stringContaining('The secrets of cluster shop are missing')]);
+    expect(machinesOf(status)).toMatchObject([0, 1].map(() => ({ state: 'running', ready: null })));
+    expectNoLeak(story.rig, await keyFragments(story.rig));
+  });
+});

@@ -1,0 +1,103 @@
+// What needs no machine, on an emulated AWS account. The tests are one story, in order.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { gunzipSync } from 'node:zlib';
+import { afterAll, beforeAll, beforeEach, expect, it, vi } from 'vitest';
+import { readChunks } from '../../src/engine/store.ts';
+import * as keelson from '../../src/index.ts';
+import { writeBackup } from '../../src/kubernetes/backup/write.ts';
+import { secretsSchema } from '../../src/kubernetes/secrets.ts';
+import { controlPlane, documentWith, pool } from '../spec/support.ts';
+import { type AwsAccount, openAwsAccount } from '../support/aws/account.ts';
+import { loseSecrets } from './story.ts';
+
+vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 });
+const cluster = documentWith({
+  zones: ['us-east-1a'],
+  ...controlPlane({ count: 1 }),
+  workers: [pool()],
+}) as keelson.Cluster;
+const folder = mkdtempSync(join(tmpdir(), 'keelson-restore-'));
+const [ours, foreign] = ['ours', 'foreign'].map((name) => join(folder, name));
+let account: AwsAccount;
+let options: keelson.RunOptions;
+let firstToken: string;
+const writes = () => account.calls.filter(({ write }) => write).map(({ action }) => action);
+
+async function storedSecrets() {
+  const query = { Path: '/keelson-secrets', Recursive: true, WithDecryption: true };
+  const { Parameters = [] } = await account.direct.ssm.getParametersByPath(query);
+  const entries = new Map(Parameters.map(({ Name, Value }) => [Name!.split('/').pop()!, Value!]));
+  return secretsSchema.parse(readChunks(entries, [...entries.keys()][0].replace(/-\d+of\d+$/, '')));
+}
+
+async function launchData(): Promise<string> {
+  const { ec2 } = account.direct;
+  const [{ LaunchTemplateId, DefaultVersionNumber }] = (await ec2.describeLaunchTemplates({})).LaunchTemplates!;
+  const Versions = [String(DefaultVersionNumber)];
+  const [version] = (await ec2.describeLaunchTemplateVersions({ LaunchTemplateId, Versions })).LaunchTemplateVersions!;
+  return gunzipSync(Buffer.from(version.LaunchTemplateData!.UserData!, 'base64')).toString();
+}
+
+beforeAll(async () => {
+  account = await openAwsAccount();
+  options = { env: account.env };
+  await keelson.apply(cluster, options);
+  const [{ id }, secrets] = await Promise.all([keelson.status(cluster, options), storedSecrets()]);
+  [firstToken] = secrets.bootstrapTokens;
+  for (const [path, owner] of [
+    [ours, id],
+    [foreign, 'abcdefghij'],
+  ]) {
+    const createdAt = new Date().toISOString();
+    const manifest = {
+      cluster: { name: 'shop', id: owner },
+      createdAt,
+      kubernetesVersion: '1.34.3',
+      addons: {},
+      secrets,
+    };
+    await writeBackup(path, { manifest, snapshot: Readable.from([Buffer.from('a snapshot')]) });
+  }
+});
+beforeEach(() => void (account.calls.length = 0));
+afterAll(() => account.close().finally(() => rmSync(folder, { recursive: true })));
+
+it('refuses before any write what it cannot do', async () => {
+  await expect(keelson.restore(cluster, foreign, options)).rejects.toThrow(
+    'The backup is of cluster shop (id abcdefghij)',
+  );
+  await expect(keelson.restore(cluster, ours, options)).rejects.toThrow('addresses are fiction');
+  await expect(keelson.backup(cluster, { ...options, file: ours })).rejects.toThrow('it exists');
+  await expect(keelson.backup(cluster, { ...options, file: `${ours}/x` })).rejects.toThrow('Cannot write');
+  await expect(keelson.renewCertificates(cluster, options)).rejects.toThrow('addresses are fiction');
+  expect((await keelson.restore(cluster, ours, { ...options, only: 'secrets' })).changes).toEqual([]);
+  expect((await keelson.checkCertificates(cluster, options)).certificates).toHaveLength(3);
+  expect(writes()).toEqual([]);
+});
+
+it('gives the pools a new join token, and leaves their machines up to date', async () => {
+  const before = await keelson.status(cluster, options);
+  expect(before).toMatchObject({ etcd: null, certificates: null, unchecked: [expect.stringContaining('emulator')] });
+  const { tokenId, revoked } = await keelson.rotateJoinToken(cluster, options);
+  const { bootstrapTokens } = await storedSecrets();
+  expect([revoked, bootstrapTokens]).toEqual([false, [expect.stringContaining(`${tokenId}.`), firstToken]]);
+  expect(await launchData()).toContain(bootstrapTokens[0]);
+  expect(await launchData()).not.toContain(firstToken);
+  expect(await keelson.status(cluster, options)).toEqual(before);
+  expect((await keelson.plan(cluster, options)).changes).toEqual([]);
+  // An unfinished rotation is resumed, not begun again.
+  expect(await keelson.rotateJoinToken(cluster, options)).toMatchObject({ tokenId });
+});
+
+it('puts back lost secrets once asked to, and the pools go back to their token', async () => {
+  await loseSecrets(account);
+  const only = { ...options, only: 'secrets' as const };
+  await expect(keelson.restore(cluster, ours, { ...only, confirm: () => false })).rejects.toThrow('not confirmed');
+  expect(writes()).toEqual([]);
+  expect((await keelson.restore(cluster, ours, only)).changes).toMatchObject([{ action: 'create', kind: 'secrets' }]);
+  await keelson.apply(cluster, options);
+  expect(await launchData()).toContain(firstToken);
+});

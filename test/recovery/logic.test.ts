@@ -1,0 +1,56 @@
+import { expect, it } from 'vitest';
+import { etcdStatus } from '../../src/cluster/health.ts';
+import { revisionBump } from '../../src/kubernetes/backup/restore.ts';
+import { DAY_MS, EXPIRY_KEY, expiryWarnings, renewalChanges } from '../../src/kubernetes/certificates/expiry.ts';
+import { earliestExpiry, parseHoldings } from '../../src/kubernetes/certificates/inspect.ts';
+import { controlPlane, newFacts, now, secrets } from '../kubernetes/fixtures.ts';
+
+it.each([
+  [61, []],
+  [30, ['A certificate on i-1 expires on 2030-01-01; `keelson apply` renews it.']],
+  [-1, ['A certificate on i-1 expired on 2030-01-01; `keelson apply` renews it.']],
+])('%i days before expiry, the record alone tells a plan', (days, warnings) => {
+  const progress = { applied: { [EXPIRY_KEY]: `${now.toISOString()} i-1` } };
+  const time = now.getTime() - days * DAY_MS;
+  expect(expiryWarnings(progress, time)).toEqual(warnings);
+  expect(renewalChanges(progress, time)).toHaveLength(warnings.length);
+});
+
+it('a certificate that cannot be read counts as expired, and noise as nothing', () => {
+  const der = secrets.authorities.etcd[0].certificate.replace(/-----.*-----|\n/g, '');
+  const output = `sudo: unable to resolve host\nrenewing\netcd/peer ${der}\nadmin.conf \n`;
+  expect(parseHoldings(controlPlane(1), output)).toMatchObject({
+    renewing: true,
+    certificates: [
+      { name: 'etcd/peer', expiresAt: '2039-12-30T00:00:00.000Z' },
+      { name: 'admin.conf', expiresAt: '1970-01-01T00:00:00.000Z' },
+    ],
+  });
+});
+
+it('the recorded expiry moves on only when its machine was read, or is gone', () => {
+  const earlier = { expiresAt: '2030', machine: 'i-2' };
+  const read = { machine: controlPlane(1), certificates: [{ name: 'apiserver', expiresAt: '2031' }], renewing: false };
+  const missed = [{ machine: controlPlane(2), reason: 'no answer' }];
+  expect(earliestExpiry({ holdings: [read], missed: [] }, earlier)).toEqual({ expiresAt: '2031', machine: 'i-1' });
+  expect(earliestExpiry({ holdings: [read], missed }, earlier)).toEqual(earlier);
+  expect(earliestExpiry({ holdings: [{ ...read, renewing: true }], missed: [] }, earlier)).toEqual(earlier);
+});
+
+it('a second restore of one backup starts past the writes made since the first', () => {
+  const bumpAfter = (ms: number) => revisionBump(now.toISOString(), now.getTime() + ms);
+  expect(bumpAfter(-5000)).toBe(1e9);
+  expect(bumpAfter(120_000) - bumpAfter(60_000)).toBeGreaterThan(60 * 100_000);
+  expect(Number.isSafeInteger(bumpAfter(3650 * DAY_MS))).toBe(true);
+});
+
+it('etcd is not healthy with a member stopped or missing, whatever its pod last said', () => {
+  const health = { readyEtcd: new Set(['i-1', 'i-2', 'i-3']), unchecked: [] };
+  const { view } = newFacts();
+  expect(etcdStatus(health, view, 3)?.healthy).toBe(true);
+  view.machines[2].state = 'stopped';
+  expect(etcdStatus(health, view, 3)).toMatchObject({ healthy: false, members: [{}, {}, { healthy: false }] });
+  view.machines.pop();
+  expect(etcdStatus(health, view, 3)?.healthy).toBe(false);
+  expect(etcdStatus({ unchecked: [] }, view, 3)).toBeNull();
+});
