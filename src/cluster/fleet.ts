@@ -4,7 +4,7 @@ import type { Runtime } from '../base/runtime.ts';
 import type { Layout, Machine } from '../kubernetes/machines.ts';
 import type { Goal } from '../kubernetes/rollout/departures.ts';
 import type { Fleet, Upgrade } from '../kubernetes/rollout/fleet.ts';
-import { BACKED_UP_FOR, NEWEST_MEMBER } from '../kubernetes/rollout/marks.ts';
+import { withoutUpgradeNotes } from '../kubernetes/rollout/marks.ts';
 import type { KubernetesFacts, Progress } from '../kubernetes/run.ts';
 import { machineIn } from '../kubernetes/steps.ts';
 import { MINUTES, NotYet, waitFor } from '../kubernetes/wait.ts';
@@ -56,8 +56,7 @@ export class BuiltFleet implements Fleet {
   }
 
   finishUpgrade(): Promise<void> {
-    const entries = Object.entries(this.#builder.design.body.applied);
-    const applied = Object.fromEntries(entries.filter(([key]) => key !== BACKED_UP_FOR && key !== NEWEST_MEMBER));
+    const applied = withoutUpgradeNotes(this.#builder.design.body.applied);
     return this.#record.update({}, { upgradingFrom: undefined, applied });
   }
 

@@ -1,6 +1,8 @@
 // What the record keeps of earlier specs while machines that were made from them still run. Pure.
 import type { ClusterView } from '../kubernetes/machines.ts';
 import { machinesOf } from '../kubernetes/rollout/departures.ts';
+import { withoutUpgradeNotes } from '../kubernetes/rollout/marks.ts';
+import { recordedSlots } from '../kubernetes/steps.ts';
 import { poolsOf } from '../spec/pools.ts';
 import { CONTROL_PLANE } from '../spec/schema.ts';
 import { beforeUpgrade, type Design, fieldsOf, templateOf } from './layout.ts';
@@ -16,8 +18,12 @@ function templatesOf(design: Design): Outgoing {
 /** The new body, with what `previous` knew about the machines that it makes outdated. */
 export function withHistory(design: Design, previous: Body, view: ClusterView): Body {
   const from = previous.upgradingFrom ?? previous.document.spec.kubernetes.version;
-  const upgrades = from !== design.body.document.spec.kubernetes.version && machinesOf(view, CONTROL_PLANE).length > 0;
-  const body = { ...design.body, upgradingFrom: upgrades ? from : undefined };
+  const { document, applied } = design.body;
+  const hasControlPlane = machinesOf(view, CONTROL_PLANE).length + recordedSlots(applied).length > 0;
+  const upgrades = hasControlPlane && from !== document.spec.kubernetes.version;
+  // An upgrade that was called off must not lend its backup to the next one.
+  const notes = upgrades ? applied : withoutUpgradeNotes(applied);
+  const body = { ...design.body, upgradingFrom: upgrades ? from : undefined, applied: notes };
 
   const before = { ...design, body: previous };
   const known = { ...previous.outgoing, ...templatesOf(before), ...templatesOf(beforeUpgrade(before)) };

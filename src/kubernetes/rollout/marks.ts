@@ -29,3 +29,6 @@ export function condemned(applied: Applied): { id: string; nodeName: string }[] 
 
 export const withoutBaseSizes = (applied: Applied): Applied =>
   Object.fromEntries(Object.entries(applied).filter(([key]) => !key.startsWith(BASE_SIZE)));
+
+export const withoutUpgradeNotes = (applied: Applied): Applied =>
+  Object.fromEntries(Object.entries(applied).filter(([key]) => key !== BACKED_UP_FOR && key !== NEWEST_MEMBER));

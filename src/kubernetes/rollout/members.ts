@@ -14,7 +14,7 @@ const PROBES = 3;
 const WITHDRAWAL_MS = 10 * SECONDS;
 
 /** The API server tells its clients to go elsewhere before it is cut off. etcd runs on, to vote for its own removal. */
-const STOP_SERVING = `systemctl disable -q --now kubelet
+const STOP_SERVING = `systemctl disable -q --now kubelet || true
 signal() {
   for id in $(ctr -n k8s.io containers ls -q "labels.\\"io.kubernetes.container.name\\"==$2"); do
     ctr -n k8s.io tasks kill -s "$1" "$id" 2>/dev/null || true
@@ -87,11 +87,10 @@ async function stepDown(session: Session, machine: Machine): Promise<void> {
 
 /** From the first write on, the machine counts as no member, and any later run removes it. */
 export async function release(session: Session, machine: Machine): Promise<void> {
-  const facts = session.run.facts();
   const slot = machine.name;
-  const wasMember = membersOf(facts).some(({ id }) => id === machine.id);
+  const [recorded, own] = [session.run.facts().progress.applied[etcdKey(slot)], hashOf(machine.privateIp)];
   await session.record({ ...condemnations([machine]), [memberKey(slot)]: undefined });
-  if (wasMember) await stepDown(session, machine);
-  await removeMembersAt(session, [facts.progress.applied[etcdKey(slot)], hashOf(machine.privateIp)], 'retired');
+  if (recorded === own) await stepDown(session, machine);
+  await removeMembersAt(session, [recorded, own], 'retired');
   await session.record({ [etcdKey(slot)]: undefined });
 }

@@ -1,0 +1,228 @@
+// The order of a rollout, against a cloud and a cluster that are only lists.
+import { describe, expect, it } from 'vitest';
+import type { Machine } from '../../src/kubernetes/machines.ts';
+import { departures, type Goal, type Standing } from '../../src/kubernetes/rollout/departures.ts';
+import type { Fleet, Occupants } from '../../src/kubernetes/rollout/fleet.ts';
+import { rollMembers, rollWorkers } from '../../src/kubernetes/rollout/index.ts';
+import { fakeRuntime, newFacts } from './fixtures.ts';
+
+const MEMBERS = 'control-plane';
+const ZONES = ['a', 'b', 'c'];
+type Fake = Machine & { standing: Standing; drained?: boolean };
+
+class World {
+  readonly facts = newFacts();
+  readonly goal: Goal;
+  readonly log: string[] = [];
+  machines: Fake[] = [];
+  /** What new machines are made from. Those made from `broken` never join. */
+  template = 'new';
+  budgetBlocks = false;
+  /** The number of writes after which the run dies. */
+  life = Infinity;
+  most = 0;
+  fewestServing = Infinity;
+  #made = 0;
+
+  constructor(pool: string, fingerprints: string[], goal: Partial<Goal>) {
+    const isOutdated = ({ fingerprint }: Machine) => fingerprint !== this.template;
+    const pace = { maxSurge: 1, maxUnavailable: 0, autoscaled: false, removed: false, trims: true };
+    this.goal = { pool, size: fingerprints.length, isOutdated, ...pace, ...goal };
+    for (const fingerprint of fingerprints) this.#add(fingerprint, 'ready');
+  }
+
+  #add(fingerprint: string, standing: Standing, zone = ZONES[this.#made % 3]) {
+    const [id, { pool }] = [`m${this.#made++}`, this.goal];
+    const role = pool === MEMBERS ? MEMBERS : 'worker';
+    this.machines.push({ id, name: id, nodeName: id, pool, role, zone, state: 'running', fingerprint, standing });
+  }
+
+  #did(what: string, machines: readonly Machine[] = []) {
+    this.log.push([what, ...machines.map(({ id }) => id)].join(' '));
+    this.most = Math.max(this.most, this.machines.length);
+    const serving = this.machines.filter(({ standing, drained }) => standing !== 'absent' && !drained);
+    this.fewestServing = Math.min(this.fewestServing, serving.length);
+    if (--this.life <= 0) throw new Error('killed');
+  }
+
+  #grow(size: number, zone?: string) {
+    const joinsAlone = this.goal.pool !== MEMBERS && this.template !== 'broken';
+    const count = this.machines.length;
+    while (this.machines.length < size) this.#add(this.template, joinsAlone ? 'ready' : 'absent', zone);
+    if (size > count) this.#did('make', this.machines.slice(count));
+  }
+
+  async run() {
+    const facts = () => ({ ...this.facts, view: { ...this.facts.view, machines: [...this.machines] } });
+    const fleet: Fleet = {
+      runtime: fakeRuntime(),
+      whole: true,
+      facts,
+      refresh: async () => facts(),
+      save: async () => {},
+      goals: () => [this.goal],
+      upgrade: () => undefined,
+      finishUpgrade: async () => {},
+      growPool: async (_pool, size) => this.#grow(size),
+      growControlPlane: async (beside) => this.#grow(this.goal.size + (beside ? 1 : 0), beside?.zone),
+      withdraw: async (machine) => this.#did('withdraw', [machine]),
+      remove: async (machines: Fake[]) => {
+        for (const { drained, standing } of machines) expect(drained || standing === 'absent').toBe(true);
+        this.machines = this.machines.filter((machine) => !machines.includes(machine));
+        this.#did('delete', machines);
+      },
+    };
+    const awaitReady = async (machines: Fake[]) => {
+      const late = machines.find(({ standing }) => standing === 'absent' || standing === 'unready');
+      if (late) throw new Error(`${late.id} is not Ready`);
+    };
+    const cordon = async (machines: Fake[]) => {
+      for (const machine of machines) if (machine.standing === 'ready') machine.standing = 'cordoned';
+    };
+    const occupants: Occupants = {
+      standings: async () => (machine: Fake) => machine.standing,
+      awaitReady,
+      awaitQuorum: awaitReady,
+      cordon,
+      drain: async (machines: Fake[]) => {
+        await cordon(machines);
+        if (this.budgetBlocks) throw new Error('blocked');
+        for (const machine of machines) machine.drained = true;
+        this.#did('drain', machines);
+      },
+      join: async () => {
+        for (const machine of this.machines.filter(({ standing, drained }) => standing === 'absent' && !drained)) {
+          if (machine.fingerprint === 'broken') throw new Error(`${machine.id} failed to boot`);
+          machine.standing = 'ready';
+          this.#did('join', [machine]);
+        }
+      },
+      release: async (machine: Fake) => {
+        machine.standing = 'absent';
+        this.#did('release', [machine]);
+      },
+      condemn: async () => {},
+      tidy: async () => {},
+    };
+    await rollMembers(fleet, occupants);
+    if (this.goal.pool === MEMBERS) await occupants.join();
+    await rollWorkers(fleet, occupants);
+  }
+
+  get state() {
+    return this.machines.map(({ fingerprint, standing }) => `${fingerprint} ${standing}`);
+  }
+}
+
+const times = (count: number, text: string): string[] => Array(count).fill(text);
+
+describe('a worker pool', () => {
+  it('shrinks by the machines that it drained: the sick first, then so that the zones stay even', async () => {
+    const world = new World('general', times(5, 'new'), { size: 2 });
+    world.machines[0].standing = 'unready';
+    await world.run();
+    expect(world.log).toEqual(['drain m0', 'delete m0', 'drain m4', 'delete m4', 'drain m3', 'delete m3']);
+  });
+
+  it.each([
+    [1, 0],
+    [2, 0],
+    [0, 1],
+    [0, 2],
+    [2, 1],
+    [9, 0],
+  ])('keeps within maxSurge %i and maxUnavailable %i, wherever it is killed', async (maxSurge, maxUnavailable) => {
+    for (let life = 1, died = true; died; life++) {
+      const world = new World('general', times(5, 'old'), { maxSurge, maxUnavailable });
+      world.life = life;
+      died = await world.run().then(
+        () => false,
+        (error) => (expect(error.message).toBe('killed'), true),
+      );
+      world.life = Infinity;
+      await world.run();
+      expect(world.state).toEqual(times(5, 'new ready'));
+      expect([world.most, world.fewestServing]).toEqual([5 + Math.min(maxSurge, 5), 5 - maxUnavailable]);
+      expect(world.machines.at(-1).id).toBe('m9');
+    }
+  });
+
+  it('stops at a machine that never joins, and drops it when the template is mended', async () => {
+    const world = new World('general', times(2, 'old'), {});
+    world.template = 'broken';
+    for (const _ of [1, 2]) await expect(world.run()).rejects.toThrow('m2 is not Ready');
+    expect(world.state).toEqual(['old ready', 'old ready', 'broken absent']);
+    world.template = 'old';
+    await world.run();
+    expect(world.machines.map(({ id }) => id)).toEqual(['m0', 'm1']);
+  });
+
+  it('keeps a machine whose drain is blocked, and goes on with that one', async () => {
+    const world = new World('general', ['new', 'old', 'old'], {});
+    world.budgetBlocks = true;
+    await expect(world.run()).rejects.toThrow('blocked');
+    expect(world.state).toEqual(['new ready', 'old ready', 'old cordoned', 'new ready']);
+    world.budgetBlocks = false;
+    await world.run();
+    expect(world.log).toEqual(['make m3', 'drain m2', 'delete m2', 'make m4', 'drain m1', 'delete m1']);
+  });
+
+  it('stops when the cloud makes machines that are outdated too', async () => {
+    const world = new World('general', ['old'], { isOutdated: () => true });
+    await expect(world.run()).rejects.toThrow('The new machine m1 of general (in b) does not match the spec either');
+  });
+
+  it('loses no more than the named machine in a run that does not trim', () => {
+    const world = new World('general', times(4, 'new'), { size: 1, trims: false, isOutdated: ({ id }) => id === 'm1' });
+    const { leaving } = departures(world.goal, { ...world.facts.view, machines: world.machines });
+    expect(leaving.map(({ id }) => id)).toEqual(['m1']);
+  });
+});
+
+describe('the control plane', () => {
+  const leaves = (id: string) => ['drain', 'withdraw', 'release', 'delete'].map((what) => `${what} ${id}`);
+
+  it('gains a member before it loses one, and stays spread, wherever it is killed', async () => {
+    for (let life = 1; life <= 18; life++) {
+      const world = new World(MEMBERS, times(3, 'old'), {});
+      world.life = life;
+      await expect(world.run()).rejects.toThrow('killed');
+      world.life = Infinity;
+      await world.run();
+      expect(world.state).toEqual(times(3, 'new ready'));
+      expect([world.most, world.fewestServing]).toEqual([4, 3]);
+      expect(world.machines.map(({ id, zone }) => id + zone)).toEqual(['m3c', 'm4b', 'm5a']);
+    }
+  });
+
+  it('stops at a replacement that never joins, with the others untouched, and resumes', async () => {
+    const world = new World(MEMBERS, times(3, 'old'), {});
+    world.template = 'broken';
+    for (const _ of [1, 2]) await expect(world.run()).rejects.toThrow('m3 failed to boot');
+    expect(world.log).toEqual(['make m3']);
+    world.template = 'new';
+    await world.run();
+    expect(world.log.slice(1, 9)).toEqual(['release m3', 'delete m3', 'make m4', 'join m4', ...leaves('m2')]);
+    expect(world.state).toEqual(times(3, 'new ready'));
+  });
+
+  it('takes no step while a member that stays is sick', async () => {
+    const world = new World(MEMBERS, ['new', 'old', 'old'], {});
+    world.machines[0].standing = 'unready';
+    await expect(world.run()).rejects.toThrow('m0 is not Ready');
+    expect(world.log).toEqual([]);
+  });
+
+  it('lets a sick member go before its successor comes', async () => {
+    const world = new World(MEMBERS, ['old', 'new', 'new'], {});
+    world.machines[0].standing = 'unready';
+    await world.run();
+    expect(world.log).toEqual([...leaves('m0'), 'make m3', 'join m3']);
+  });
+
+  it('goes from five to three one at a time, and keeps a member in each zone', async () => {
+    const world = new World(MEMBERS, times(5, 'new'), { size: 3 });
+    await world.run();
+    expect(world.log).toEqual([...leaves('m4'), ...leaves('m3')]);
+  });
+});
