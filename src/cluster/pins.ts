@@ -31,9 +31,8 @@ function retiredTagsFor(spec: ClusterSpec, previous: Body | undefined): string[]
 export async function bodyFor(
   cloud: Cloud,
   cluster: ClusterIdentity,
-  document: Cluster,
+  { document, newImages }: { document: Cluster; newImages?: boolean },
   recorded: { head: Head; body: Body } | undefined,
-  { newImages = false } = {},
 ): Promise<Body> {
   const previous = recorded?.body;
   const { spec } = document;

@@ -181,7 +181,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
 
   const head = recorded?.head;
   const cluster = { name: record.name, id: head?.id ?? request.newId };
-  const body = await bodyFor(cloud, cluster, document, recorded, request);
+  const body = await bodyFor(cloud, cluster, request, recorded);
   const vault = new Vault(session, cluster, document.spec.secrets);
   const site = openSite(cloud, cluster, body, { secrets: () => vault.read(record.head?.secrets) });
   // Nothing can carry an id that was just drawn.
