@@ -14,7 +14,8 @@ export function alibabaAdapter(account: AlibabaAccount): CloudAdapter {
     return {
       id,
       zone: ZoneId,
-      hostname: HostName,
+      // The lab takes no capitals.
+      hostname: HostName.toLowerCase(),
       privateIp: VpcAttributes.PrivateIpAddress.IpAddress[0],
       publicIp: PublicIpAddress.IpAddress[0],
       nodeName: `${RegionId}.${id}`,
