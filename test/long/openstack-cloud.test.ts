@@ -1,0 +1,255 @@
+// What is particular to OpenStack, on the real services.
+import { execFile, execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { openSite } from '../../src/cluster/survey.ts';
+import { ClusterRecord } from '../../src/cluster/record.ts';
+import { observe } from '../../src/engine/observation.ts';
+import { apply, destroy, list, plan, status } from '../../src/index.ts';
+import { failureOf, openBench } from '../contract/runs.ts';
+import { runCli } from '../support/cli.ts';
+import { type OpenStackAccount, openOpenStackAccount } from '../support/openstack/account.ts';
+import { connectTo } from '../support/openstack/connect.ts';
+import { lendNetwork, machineType, openstackHarness, openstackSpec, serverOf } from '../support/openstack/harness.ts';
+import { lab, useLab } from '../support/openstack/lab.ts';
+
+useLab();
+const scratch = () => mkdtempSync(join(process.env.HOME, 'test-'));
+const pool = (count: number, fields = {}) => ({ workers: [{ name: 'general', count, machineType, ...fields }] });
+
+async function siteOf(account: OpenStackAccount) {
+  const cloud = await connectTo(account);
+  const { head, body } = await new ClusterRecord('shop', cloud.records('shop'), undefined).read();
+  const site = openSite(cloud, { name: 'shop', id: head.id }, body);
+  return { site, observation: await observe(site.kinds) };
+}
+
+test.each(['lab', 'lab-appcred'])(
+  'the example is built and removed as %s, and the openstack client agrees',
+  async (cloud) => {
+    const env = { OS_CLIENT_CONFIG_FILE: /FILE=(\S+)/.exec(await lab('env'))[1], OS_CLOUD: 'lab' };
+    const stdin = readFileSync(new URL('../../examples/openstack.yaml', import.meta.url), 'utf8').replace(
+      'cloud: lab',
+      `cloud: ${cloud}`,
+    );
+    const kinds = [
+      'server',
+      'volume',
+      'network',
+      'router',
+      'port',
+      'floating ip',
+      'loadbalancer',
+      'server group',
+      'secret',
+    ];
+    const commands = [
+      ...kinds.map((kind) => `${kind} list`),
+      'application credential list',
+      'recordset list lab.example. --type A',
+    ];
+    // The client takes seconds to start, so one process runs all the commands.
+    const program =
+      'import sys\nfrom openstackclient.shell import main\nfor line in sys.argv[1:]: assert main([*line.split(), "-f", "value"]) == 0';
+    const shown = async () =>
+      (await promisify(execFile)('/usr/bin/python3', ['-c', program, ...commands], { env: { ...process.env, ...env } }))
+        .stdout;
+    const keelson = async (...args: string[]) => {
+      const result = await runCli([...args, '-f', '-'], { env, stdin });
+      expect(result.code, result.stderr).toBe(0);
+      return result;
+    };
+
+    const before = await shown();
+    const { stderr } = await keelson('apply', '--yes');
+    expect(stderr.includes("this run's own application credential")).toBe(cloud === 'lab-appcred');
+    await keelson('plan', '--detailed-exitcode');
+    const { id, region, endpoint } = JSON.parse((await keelson('status', '--json')).stdout);
+    expect([region, endpoint]).toEqual(['RegionOne', 'https://api.campus.lab.example:6443']);
+    const built = await shown();
+    expect(built.match(new RegExp(`campus-(control-plane-\\d|general)-\\w{5}-${id} ACTIVE`, 'g'))).toHaveLength(5);
+    expect(built.match(new RegExp(`-state-${id} in-use 10`, 'g'))).toHaveLength(3);
+    expect(built).toMatch(new RegExp(`campus-api-${id} .* ACTIVE`));
+    expect(built).toMatch(/api\.campus\.lab\.example\. A 203\.0\.113\.\d+ ACTIVE/);
+    expect(built.includes(`campus-controller-${id}`)).toBe(cloud === 'lab');
+    await keelson('destroy', '--yes');
+    expect(await shown()).toBe(before);
+  },
+);
+
+describe('signing in', () => {
+  const where = { cloud: 'openstack', region: 'RegionOne' } as const;
+
+  test('needs the private CA, takes versioned catalogue URLs, and refuses another project or a wrong password', async () => {
+    const [key, cert] = ['key', 'cert'].map((name) => join(scratch(), name));
+    const request =
+      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1';
+    execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', cert], { stdio: 'ignore' });
+    const account = await openOpenStackAccount({
+      tls: { key: readFileSync(key, 'utf8'), cert: readFileSync(cert, 'utf8') },
+    });
+    onTestFinished(() => account.close());
+    account.without.catalogUrl = (url, service) =>
+      service === 'neutron' ? `${url}/v2.0/` : url.replace(/\/v2\.1$/, '');
+    expect((await failureOf(list(where, account))).hint).toContain('OS_CACERT');
+    const env = { ...account.env, OS_CACERT: cert, OS_INTERFACE: 'internal' };
+    expect(await list(where, { env })).toEqual([]);
+    expect((await failureOf(list({ ...where, project: 'other' }, { env }))).message).toContain(
+      account.direct.projectId,
+    );
+    expect((await failureOf(list(where, { env: { ...env, OS_PASSWORD: 'wrong' } }))).code).toBe('unauthenticated');
+  });
+
+  test('renews a token that stops working, once for all calls', async () => {
+    const { account, options } = await openBench(openstackHarness);
+    const signIns = () => account.calls.filter(({ action }) => action === 'POST auth/tokens').length;
+    account.refuseWith(({ service }) => service !== 'keystone' && signIns() < 2, {
+      status: 401,
+      message: 'The token has expired.',
+    });
+    expect(await list(where, options)).toEqual([]);
+    expect(signIns()).toBe(2);
+  });
+});
+
+describe('clouds differ', () => {
+  test('with no Barbican, Octavia or Designate, what needs them is refused by name, and the rest works', async () => {
+    const { account, options, writesOf, empty } = await openBench(openstackHarness);
+    account.without.services.push('barbican', 'octavia', 'designate');
+    const { application_credential: lent } = await account.direct.call(
+      'keystone',
+      'POST',
+      `users/${account.direct.userId}/application_credentials`,
+      {
+        application_credential: { name: 'lent' },
+      },
+    );
+    const auth = {
+      auth_url: account.env.OS_AUTH_URL,
+      application_credential_id: lent.id,
+      application_credential_secret: lent.secret,
+    };
+    const clouds = { robot: { auth }, person: { auth: { auth_url: auth.auth_url, username: 'ada', password: 'x' } } };
+    account.env.OS_CLIENT_CONFIG_FILE = join(scratch(), 'clouds.yaml');
+    writeFileSync(account.env.OS_CLIENT_CONFIG_FILE, JSON.stringify({ clouds }));
+    const secrets = { store: 'file', path: join(scratch(), 'keys.json') } as const;
+    const specWith = (changes = {}, controllerCloud = 'robot') =>
+      openstackSpec('shop', { secrets, ...pool(0), ...changes }, { controllerCloud });
+
+    const refusal = async (spec) => (await failureOf(apply(spec, options))).message;
+    const writes = await writesOf(async () => {
+      expect(await refusal(specWith({ secrets: {} }))).toMatch(/secrets\.store.*Barbican/);
+      expect(await refusal(specWith({ controlPlane: { count: 3, machineType } }))).toMatch(
+        /controlPlane\.count.*Octavia/,
+      );
+      expect(await refusal(specWith({ api: { dnsName: 'a.example.com', dnsZone: 'example.com' } }))).toMatch(
+        /dnsZone.*Designate/,
+      );
+      expect(await refusal(specWith({}, 'person'))).toMatch(/controllerCloud.*application credential/);
+      await destroy(specWith(), options);
+    });
+    expect(writes).toEqual([]);
+
+    // The attachment fails five times and then loses its reply, and still only one address is taken.
+    let refused = 0;
+    const action = 'POST floatingips';
+    account.setFaults({
+      refuse: { as: 'unavailable', when: (call) => call.action === action && ++refused <= 5 },
+      write: { nth: 1, action, mode: 'lost-reply' },
+    });
+    await apply(specWith(), options);
+    expect(account.calls.filter((call) => call.action === action)).toHaveLength(6);
+    const { endpoint, pools } = await status(specWith(), options);
+    const addresses = await account.direct.list('neutron', 'floatingips');
+    expect(addresses).toMatchObject([{ floating_ip_address: pools[0].machines[0].publicIp }]);
+    expect(endpoint).toBe(`https://${addresses[0].floating_ip_address}:6443`);
+    expect(statSync(secrets.path).mode & 0o777).toBe(0o600);
+    const { site, observation } = await siteOf(account);
+    const { config } = await site.controller(observation);
+    expect(config).toContain(`application-credential-id="${lent.id}"`);
+    expect(config).not.toContain(account.env.OS_PASSWORD);
+
+    await destroy(specWith(), options);
+    await account.direct.remove('keystone', `users/${account.direct.userId}/application_credentials/${lent.id}`);
+    expect(await account.inventory()).toEqual(empty);
+  });
+
+  test('with no routers, an internal cluster boots from a volume on a borrowed network', async () => {
+    const { account, options } = await openBench(openstackHarness);
+    const { networkId } = await lendNetwork(account);
+    const before = await account.inventory();
+    account.without.extensions.push('router');
+    account.without.services.push('octavia');
+    expect((await failureOf(plan(openstackSpec('shop'), options))).message).toContain('lacks the extension router');
+    const changes = {
+      api: { access: 'internal' },
+      controlPlane: { count: 1, machineType, disk: { sizeGb: 50 } },
+      workers: [],
+    } as const;
+    const spec = openstackSpec('shop', changes, { existing: { networkId } });
+    await apply(spec, options);
+    expect((await status(spec, options)).endpoint).toMatch(/^https:\/\/10\.20\.0\./);
+    expect(await account.direct.list('cinder', 'volumes/detail')).toMatchObject([
+      { size: 50, bootable: 'true', status: 'in-use' },
+    ]);
+    await destroy(spec, options);
+    expect(await account.inventory()).toEqual(before);
+  });
+});
+
+test('a pool keeps its other machines when one is removed, heals, and leaks nothing for want of a host', async () => {
+  const { account, options, identify, writesOf } = await openBench(openstackHarness);
+  const { admin, direct } = account;
+  account.without.services.push('octavia');
+  await apply(openstackSpec('shop', pool(3)), options);
+  const cluster = await identify(openstackSpec('shop'));
+  const [first, middle, last] = await Promise.all(
+    [0, 1, 2].map((index) => serverOf(account, cluster, `worker-general-${index}`)),
+  );
+  const workers = async () =>
+    (await status(openstackSpec('shop'), options)).pools[1].machines.map(({ id }) => id).sort();
+
+  const { site, observation } = await siteOf(account);
+  await site.removeMachine(
+    site.view(observation).machines.find(({ id }) => id === middle.id),
+    { shrink: true },
+  );
+  const spec = openstackSpec('shop', pool(2));
+  expect((await apply(spec, options)).changes.map(({ kind }) => kind)).toEqual(['record']);
+  expect(await workers()).toEqual([first.id, last.id].sort());
+  expect((await plan(openstackSpec('shop', pool(1)), options)).changes).toContainEqual(
+    expect.objectContaining({ kind: 'pool', disruptive: true }),
+  );
+
+  await admin.call('nova', 'POST', `servers/${first.id}/action`, { 'os-resetState': { state: 'error' } });
+  await direct.call('nova', 'POST', `servers/${last.id}/action`, { 'os-stop': null });
+  await direct.until('nova', `servers/${last.id}`, 'SHUTOFF');
+  const { changes } = await apply(spec, options);
+  expect(changes).toMatchObject([{ kind: 'pool', disruptive: false }]);
+  expect(changes[0].fields).toContainEqual({ path: first.name, from: expect.stringContaining('ERROR'), to: null });
+  expect((await workers()).filter((id) => [first.id, last.id].includes(id))).toEqual([last.id]);
+  expect(await writesOf(() => apply(spec, options))).toEqual([]);
+
+  const { id, name } = await admin.make('nova', 'flavors', 'flavor', {
+    name: `hostless-${account.name}`,
+    vcpus: 4,
+    ram: 4096,
+    disk: 40,
+  });
+  await admin.call('nova', 'POST', `flavors/${id}/os-extra_specs`, {
+    extra_specs: { 'trait:HW_CPU_X86_AVX512F': 'required' },
+  });
+  const hopeless = openstackSpec('shop', {
+    workers: [...pool(2).workers, { name: 'big', count: 1, machineType: name }],
+  });
+  const ports = (await direct.list('neutron', 'ports')).length;
+  for (const attempt of [1, 2]) {
+    expect(await failureOf(apply(hopeless, options))).toMatchObject({
+      code: 'capacity',
+      message: expect.stringContaining('No valid host'),
+    });
+    expect(await direct.list('neutron', 'ports'), `attempt ${attempt}`).toHaveLength(ports + 1);
+  }
+});
