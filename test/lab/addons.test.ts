@@ -108,7 +108,10 @@ describe("the user's add-ons", () => {
 
   async function sync(addons: object[], directory: string) {
     const plan = await planFor(addons, directory);
+    runtime.events.length = 0;
     await syncUserAddons(sessionOn(facts));
+    const done = runtime.events.filter(({ state }) => state === 'done').map(({ action, name }) => `${action} ${name}`);
+    expect(done).toEqual(plan.map((line) => line.replace('!', '')));
     expect(await planFor(addons, directory)).toEqual([]);
     return plan;
   }

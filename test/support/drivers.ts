@@ -1,4 +1,5 @@
 // What each cloud says of its storage driver and its autoscaler.
+import { storageFor as alibabaStorage } from '../../src/clouds/alibaba/storage.ts';
 import { autoscalerFor as awsAutoscaler } from '../../src/clouds/aws/autoscaler.ts';
 import { storageFor as awsStorage } from '../../src/clouds/aws/storage.ts';
 import type { CloudDrivers } from '../../src/kubernetes/addons/drivers.ts';
@@ -8,4 +9,5 @@ const aws = { cluster, aws: { region: 'us-east-1' }, spec: { tags: { team: 'web'
 
 export const DRIVERS: Record<string, CloudDrivers> = {
   aws: { storage: awsStorage(aws), autoscaler: awsAutoscaler(aws) },
+  alibaba: { storage: alibabaStorage({ cluster, api: { region: 'eu-central-1' } }) },
 };

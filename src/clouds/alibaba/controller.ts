@@ -2,12 +2,13 @@
 import { controllerName } from '../../base/identity.ts';
 import type { CloudController } from '../../kubernetes/machines.ts';
 import type { Scope } from './scope.ts';
+import { STORAGE_ACTIONS } from './storage.ts';
 
 const VERSION = 'v2.14.0';
 
 const of = (service: string, actions: string): string[] => actions.split(/\s+/).map((action) => `${service}:${action}`);
 
-/** It reads machines, and keeps a balancer for each Service. It can reach no parameter, and so no secret. */
+/** It reads machines, and keeps Services' balancers and volumes' disks. It can reach no parameter, and so no secret. */
 export const CONTROLLER_POLICY: object = {
   Version: '1',
   Statement: [
@@ -19,6 +20,7 @@ export const CONTROLLER_POLICY: object = {
           'ecs',
           'DescribeInstances DescribeNetworkInterfaces DescribeSecurityGroups DescribeSecurityGroupAttribute',
         ),
+        ...STORAGE_ACTIONS,
         ...of('vpc', 'DescribeVpcs DescribeVpcAttribute DescribeVSwitches DescribeEipAddresses'),
         ...of(
           'slb',

@@ -16,6 +16,7 @@ import { deleteInstance } from './machines.ts';
 import { persist } from './persist.ts';
 import { removeFromGroup } from './pools.ts';
 import { Scope } from './scope.ts';
+import { storageFor } from './storage.ts';
 import { viewOf } from './view.ts';
 
 /** A machine that is starting or stopping refuses to go until it has finished. */
@@ -48,7 +49,7 @@ export function openSite(api: Api, siteScope: SiteScope): Site {
     kinds: [...Object.values(kinds), ...sweptKinds(scope)],
     viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.balancer],
     blueprint,
-    view: (observation) => viewOf(api.region, kinds, observation),
+    view: (observation) => ({ ...viewOf(api.region, kinds, observation), drivers: { storage: storageFor(scope) } }),
     async controller(observation) {
       const vpcId = scope.spec?.cloud.alibaba?.existing?.vpcId ?? observation.of(kinds.vpc)[0]?.id;
       return controllerFor(scope, required(vpcId, "the cluster's VPC"));

@@ -26,7 +26,7 @@ import { DATA, pendingAddons, pendingDataRemovals } from './steps.ts';
 
 /** Apart from the built-in add-ons' manager, so that a patch to one of their objects keeps its other fields. */
 const MANAGER = 'keelson-addons';
-/** What the record holds for an add-on whose first apply has begun: removing it from the spec then prunes it. */
+/** What the record holds for an add-on that is half applied: it matches no hash, and removing the add-on prunes it. */
 const BEGUN = 'begun';
 const existingSchema = z.object({ metadata: z.object({ deletionTimestamp: z.string().optional() }) });
 
@@ -144,14 +144,19 @@ export async function syncUserAddons(session: Session): Promise<void> {
   const isAmong = (some: readonly Step[], name: string): boolean => some.some((step) => step.name === name);
   const changed = facts.userAddons.filter(({ name }) => isAmong(steps, name));
 
-  // Also for a changed one: if this run fails and the edit is undone, the next must still put things back.
-  if (steps.length > 0) await session.record(Object.fromEntries(steps.map((step) => [stepKey(step), BEGUN])));
+  const begin = (some: readonly Step[]): Promise<void> =>
+    session.record(Object.fromEntries(some.map((step) => [stepKey(step), BEGUN])));
+
+  // If this run fails and the edit is undone, the next must still put things back. A new one waits for its turn, so
+  // that it is reported as new.
+  await begin(steps.filter((step) => stepKey(step) in facts.progress.applied));
   for (const addon of changed) await sync.apply(addon, 'foundations');
   for (const [index, step] of steps.entries()) {
     const addon = changed.find(({ name }) => name === step.name);
     const later = steps.slice(index + 1);
     await session.perform([step], async () => {
       if (addon) {
+        await begin([step]);
         await sync.ensureNamespace(addon);
         for (const stage of STAGES.slice(1)) await sync.apply(addon, stage);
       }
