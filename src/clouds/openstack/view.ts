@@ -37,30 +37,26 @@ function bastionsIn(kinds: Kinds, observation: Observation): Bastion[] {
 }
 
 export function viewOf(scope: Scope, kinds: Kinds, observation: Observation): ClusterView {
-  const controlPlanes = observation
-    .of(kinds.controlPlane)
-    .map(
-      ({ key, state }): Machine => ({
-        ...hostOf(state),
-        name: key,
-        nodeName: state.server.name,
-        pool: CONTROL_PLANE,
-        role: 'control-plane',
+  const controlPlanes = observation.of(kinds.controlPlane).map(
+    ({ key, state }): Machine => ({
+      ...hostOf(state),
+      name: key,
+      nodeName: state.server.name,
+      pool: CONTROL_PLANE,
+      role: 'control-plane',
+    }),
+  );
+  const workers = observation.of(kinds.pool).flatMap(({ key: pool, state }) =>
+    state.members.map(
+      (member): Machine => ({
+        ...hostOf(member),
+        name: member.server.name,
+        nodeName: member.server.name,
+        pool,
+        role: 'worker',
       }),
-    );
-  const workers = observation
-    .of(kinds.pool)
-    .flatMap(({ key: pool, state }) =>
-      state.members.map(
-        (member): Machine => ({
-          ...hostOf(member),
-          name: member.server.name,
-          nodeName: member.server.name,
-          pool,
-          role: 'worker',
-        }),
-      ),
-    );
+    ),
+  );
   // No group keeps a size here, so a pool's is the number of its machines.
   const pools = [...observation.of(kinds.serverGroup), ...observation.of(kinds.pool)].filter(
     ({ key }) => key !== CONTROL_PLANE,
