@@ -22,7 +22,8 @@ export function withReadCache(moto: Handler): Handler {
     if (held) return { ...held, headers: { ...held.headers, date: new Date().toUTCString() } };
     const reply = await moto(request);
     // A balancer moves on to its next state by being read.
-    if (succeeded(reply) && !reply.body.includes('provisioning')) known.set(key, { name: request.name, reply: { ...reply } });
+    if (succeeded(reply) && !reply.body.includes('provisioning'))
+      known.set(key, { name: request.name, reply: { ...reply } });
     return reply;
   };
 }
