@@ -62,6 +62,7 @@ describe('defaults', () => {
       bastion: { persistent: false },
       addons: [],
       tags: {},
+      secrets: { store: 'cloud' },
       deletionProtection: false,
     });
   });
