@@ -31,11 +31,13 @@ function retiredTagsFor(spec: ClusterSpec, previous: Body | undefined): string[]
 export async function bodyFor(
   cloud: Cloud,
   cluster: ClusterIdentity,
-  { document, newImages }: { document: Cluster; newImages?: boolean },
+  { document: given, newImages }: { document: Cluster; newImages?: boolean },
   recorded: { head: Head; body: Body } | undefined,
 ): Promise<Body> {
+  // It says who runs, not what is built, so the operator and the command line record the same.
+  const { credentialsRef: _signIn, ...spec } = given.spec;
+  const document = { ...given, spec };
   const previous = recorded?.body;
-  const { spec } = document;
   if (previous && same(previous.document, document)) {
     const images = newImages ? await pinImages(cloud, spec, {}) : previous.images;
     return same(images, previous.images) ? previous : { ...previous, images };

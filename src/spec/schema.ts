@@ -126,7 +126,10 @@ const bastionSchema = z.strictObject({
 });
 
 const secretsSchema = z.strictObject({
-  store: z.enum(['cloud', 'file']).default('cloud').describe("The cloud's secret store, or a file of mode 600. Fixed."),
+  store: z
+    .enum(['cloud', 'file', 'kubernetes'])
+    .default('cloud')
+    .describe("The cloud's secret store, a file of mode 600 or, under the operator, a Secret. Fixed."),
   path: field
     .matching(/^[^\p{Cc}]+$/u, 'a file name', 'Write a path, such as ~/secrets/shop.json.')
     .optional()
@@ -155,6 +158,14 @@ const specSchema = z.strictObject({
   bastion: bastionSchema.prefault({}).describe('The machine through which private machines are reached.'),
   secrets: secretsSchema.prefault({}).describe("Where the cluster's certificate authorities and keys are kept."),
   addons: z.array(addonSchema).default([]).describe('Your own manifests and Helm charts, applied in this order.'),
+  credentialsRef: z
+    .strictObject({
+      name: field
+        .matching(/^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/, "a Secret's name", 'Write it without a namespace.')
+        .describe("The Secret's name."),
+    })
+    .optional()
+    .describe("For the operator: a Secret in the same namespace. The command line uses the cloud's usual chain."),
   tags: z.record(z.string(), z.string()).default({}).describe('Put on every resource that takes tags.'),
   deletionProtection: z.boolean().default(false).describe('Makes destroy refuse until this is applied as false.'),
 });

@@ -9,6 +9,7 @@ import { addGet } from './get.ts';
 import { addInit } from './init.ts';
 import { addKubeconfig } from './kubeconfig.ts';
 import { addList } from './list.ts';
+import { addOperator } from './operator.ts';
 import { addPlan } from './plan.ts';
 import { addSandbox } from './sandbox.ts';
 import { addSsh } from './ssh.ts';
@@ -33,5 +34,6 @@ export const COMMANDS: readonly ((program: Command, session: Session) => void)[]
   addBackup,
   addRestore,
   addDestroy,
+  addOperator,
   addSandbox,
 ];

@@ -1,0 +1,11 @@
+import { accessKeys, matching, type Tenancy } from '../tenant.ts';
+
+const NEEDED = ['ALIBABA_CLOUD_ACCESS_KEY_ID', 'ALIBABA_CLOUD_ACCESS_KEY_SECRET'];
+
+export const tenancy: Tenancy = {
+  environment: ({ given, own }) => ({
+    ...matching(own, /^KEELSON_ALIBABA_ENDPOINT$/),
+    ...accessKeys(given, NEEDED, ['ALIBABA_CLOUD_SECURITY_TOKEN']),
+  }),
+  account: (arn) => arn.split(':')[3] ?? arn,
+};

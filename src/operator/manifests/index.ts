@@ -1,0 +1,95 @@
+// All that installs the operator.
+import { instanceName } from '../instance.ts';
+import { GROUP } from '../resources.ts';
+import { definitions } from './crds.ts';
+
+export interface Installation {
+  namespace: string;
+  selector?: string;
+  image: string;
+  /** The flags of `keelson operator`. */
+  args: string[];
+}
+
+const ACCOUNT = 'keelson-operator';
+const RBAC = 'rbac.authorization.k8s.io';
+const PORT = 8080;
+const NOBODY = 65_532;
+
+const rule = (group: string, resources: string[], verbs: string[]): object => ({
+  apiGroups: [group],
+  resources,
+  verbs,
+});
+
+/** Secrets cannot be listed or watched: the operator reads only those that it is pointed to. */
+const FLEET_RULES = [
+  rule(GROUP, ['clusters'], ['get', 'list', 'watch', 'patch']),
+  rule(GROUP, ['bastions'], ['get', 'list', 'watch', 'patch', 'delete']),
+  rule(GROUP, ['clusters/status', 'bastions/status'], ['patch']),
+  rule('', ['secrets'], ['get', 'create', 'patch', 'delete']),
+  rule('', ['events'], ['create']),
+];
+
+function grant(kind: 'Role' | 'ClusterRole', name: string, namespace: string, rules: object[]): object[] {
+  const common = { apiVersion: `${RBAC}/v1`, metadata: kind === 'Role' ? { name, namespace } : { name } };
+  const subjects = [{ kind: 'ServiceAccount', name: ACCOUNT, namespace }];
+  return [
+    { ...common, kind, rules },
+    { ...common, kind: `${kind}Binding`, roleRef: { apiGroup: RBAC, kind, name }, subjects },
+  ];
+}
+
+function deployment(name: string, { namespace, image, args }: Installation): object {
+  const labels = { 'app.kubernetes.io/name': ACCOUNT, 'app.kubernetes.io/instance': name };
+  const container = {
+    name: 'operator',
+    image,
+    args: ['operator', `--listen=:${PORT}`, ...args],
+    ports: [{ name: 'metrics', containerPort: PORT }],
+    livenessProbe: { httpGet: { path: '/healthz', port: 'metrics' }, timeoutSeconds: 10, failureThreshold: 6 },
+    readinessProbe: { httpGet: { path: '/readyz', port: 'metrics' }, timeoutSeconds: 10 },
+    resources: { requests: { cpu: '100m', memory: '256Mi' }, limits: { memory: '1Gi' } },
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
+    env: [{ name: 'XDG_STATE_HOME', value: '/state' }],
+    volumeMounts: ['tmp', 'state'].map((volume) => ({ name: volume, mountPath: `/${volume}` })),
+  };
+  const pod = {
+    serviceAccountName: ACCOUNT,
+    // An interrupted run first closes the SSH access that it opened.
+    terminationGracePeriodSeconds: 330,
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: NOBODY,
+      fsGroup: NOBODY,
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+    containers: [container],
+    volumes: [
+      // Tenants' credentials pass through it, and must reach no disk.
+      { name: 'tmp', emptyDir: { medium: 'Memory' } },
+      // For the backups before upgrades.
+      { name: 'state', emptyDir: {} },
+    ],
+  };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name, namespace, labels },
+    spec: { replicas: 2, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+  };
+}
+
+export function manifests(installation: Installation): object[] {
+  const { namespace, selector } = installation;
+  const name = instanceName(selector);
+  const leases = (verbs: string[]): object => rule('coordination.k8s.io', ['leases'], verbs);
+  return [
+    ...definitions(),
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: ACCOUNT, namespace } },
+    ...grant('ClusterRole', ACCOUNT, namespace, FLEET_RULES),
+    ...grant('Role', name, namespace, [leases(['create']), { ...leases(['get', 'update']), resourceNames: [name] }]),
+    deployment(name, installation),
+  ];
+}

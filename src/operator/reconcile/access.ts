@@ -1,0 +1,125 @@
+// A tenant's way into the library: only their own credentials, at their account's pace.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { KeelsonError } from '../../base/errors.ts';
+import type { KeelsonEvent } from '../../base/events.ts';
+import type { Environment } from '../../base/runtime.ts';
+import { type Host, type HostedOptions, Located } from '../../cluster/host.ts';
+import { tenancyOf } from '../../cluster/hosted.ts';
+import { cloudOf, cloudSchema } from '../../spec/clouds/index.ts';
+import type { Cluster } from '../../spec/schema.ts';
+import { validateSpec } from '../../spec/validate.ts';
+import { keyOf, type Secret, secretPath, secretSchema, valuesOf } from '../kube/objects.ts';
+import { pacerFor } from '../pacing.ts';
+import { API_VERSION, type ClusterObject } from '../resources.ts';
+import type { Run } from './run.ts';
+import { secretStore } from './secret-store.ts';
+
+/** The administrator's settings that hold for every tenant. */
+const SHARED = /^((https?|no)_proxy|XDG_STATE_HOME|KEELSON_(DIAL_MACHINES|SANDBOX_CLOUDS|BACKUP_PASSPHRASE))$/i;
+const FOR_PROGRAMS = /^(PATH|HOME|XDG_\w+|HELM_\w+)$/;
+
+export interface Access {
+  at: Located;
+  options: HostedOptions;
+  credentials: Secret | undefined;
+}
+
+export interface Listener {
+  /** Must succeed before anything is written to the cloud. */
+  beforeWrite(access: Access): Promise<void>;
+  built?(access: Access): Promise<void>;
+  onEvent?(event: KeelsonEvent): void;
+}
+
+export const documentOf = ({ metadata: { name }, spec }: ClusterObject): Cluster =>
+  validateSpec({ apiVersion: API_VERSION, kind: 'Cluster', metadata: { name }, spec });
+
+async function credentialsOf({ kube, settings }: Run, { metadata, spec }: ClusterObject): Promise<Secret | undefined> {
+  const { namespace } = metadata;
+  if (!spec.credentialsRef) {
+    if (settings.allowOwnIdentity.includes(namespace)) return undefined;
+    const message = `spec.credentialsRef is not set, and namespace ${namespace} may not use the operator's identity`;
+    throw new KeelsonError('refused', message, 'Name a Secret of this namespace that holds cloud credentials.');
+  }
+  const { name } = spec.credentialsRef;
+  const secret = await kube.find(secretPath({ namespace, name }), secretSchema);
+  if (secret) return secret;
+  const message = `spec.credentialsRef: there is no Secret ${name} in namespace ${namespace}`;
+  throw new KeelsonError('unauthenticated', message, 'Create it. The operator tries again by itself.');
+}
+
+/** Some clouds' clients take credentials only from files. */
+class PrivateFiles {
+  #folder: string | undefined;
+
+  write = (name: string, text: string): string => {
+    this.#folder ??= mkdtempSync(join(tmpdir(), 'keelson-tenant-'));
+    const path = join(this.#folder, name);
+    writeFileSync(path, text, { mode: 0o600 });
+    return path;
+  };
+
+  remove(): void {
+    if (this.#folder) rmSync(this.#folder, { recursive: true, force: true });
+  }
+}
+
+function environmentOf(run: Run, { at, credentials }: Omit<Access, 'options'>, files: PrivateFiles): Environment {
+  const { env: own, settings } = run;
+  if (!credentials) return own;
+  const local = settings.allowLocalFiles.includes(credentials.metadata.namespace);
+  const shared = Object.entries(own).filter(([name]) => SHARED.test(name) || (local && FOR_PROGRAMS.test(name)));
+  const request = { own, given: valuesOf(credentials), endpoints: settings.allowEndpoint, file: files.write };
+  return { ...Object.fromEntries(shared), ...tenancyOf(at.cloud).environment(request) };
+}
+
+function hostOf(run: Run, { metadata }: ClusterObject, listener: Listener, access: Access): Host {
+  const { cloud } = access.at;
+  const { name, project } = cloudOf(cloud);
+  // Until the cloud has said whose they are, bad credentials use up nobody else's rate.
+  let account = `secret ${keyOf(access.credentials?.metadata ?? metadata)}`;
+  let mayWrite: Promise<void> | undefined;
+  return {
+    owner: metadata.namespace,
+    localFiles: run.settings.allowLocalFiles.includes(metadata.namespace),
+    secrets: (cluster) => secretStore(run.kube, metadata.namespace, cluster),
+    built: async () => listener.built?.(access),
+    signedIn(caller) {
+      account = `${name} ${tenancyOf(cloud).account(caller, project)}`;
+    },
+    pacer: pacerFor(run.worker, async (write) => {
+      run.wrote ||= write;
+      if (write) await (mayWrite ??= listener.beforeWrite(access));
+      await run.limits.admit(account, write);
+    }),
+  };
+}
+
+export async function withAccess<T>(
+  run: Run,
+  cluster: ClusterObject,
+  listener: Listener,
+  use: (access: Access) => Promise<T>,
+): Promise<T> {
+  const cloud = cloudSchema.safeParse(cluster.spec.cloud).data ?? documentOf(cluster).spec.cloud;
+  const { name: cloudName } = cloudOf(cloud);
+  const onEvent = (event: KeelsonEvent): void => {
+    if (event.type === 'call') {
+      run.metrics.cloudCalls.inc({ cloud: cloudName, write: `${event.write}`, failed: `${event.error !== undefined}` });
+    }
+    run.log('debug', event.type, { event });
+    listener.onEvent?.(event);
+  };
+  const [at, credentials] = [new Located(cluster.metadata.name, cloud), await credentialsOf(run, cluster)];
+  const files = new PrivateFiles();
+  try {
+    const env = environmentOf(run, { at, credentials }, files);
+    const access: Access = { at, credentials, options: { env, onEvent, signal: run.signal } };
+    access.options.host = hostOf(run, cluster, listener, access);
+    return await use(access);
+  } finally {
+    files.remove();
+  }
+}

@@ -1,0 +1,9 @@
+import type { ClusterSpec } from '../../spec/schema.ts';
+
+/** The fields that would have the operator read its own disk or start a program. Every add-on does one or the other. */
+export function localFields(spec: ClusterSpec): string[] {
+  return [
+    ...(spec.secrets.store === 'file' ? ['spec.secrets.store'] : []),
+    ...(spec.addons.length > 0 ? ['spec.addons'] : []),
+  ];
+}

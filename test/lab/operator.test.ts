@@ -1,0 +1,255 @@
+// The real operator and kubectl, against a real API server and emulated clouds. The tests share one server, in order.
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import type { Account } from '../contract/account.ts';
+import { cluster, endpointsIn, Fleet, keysIn, type Operator, PATIENTLY, secret } from '../operator/fleet.ts';
+import { openAwsAccount } from '../support/aws/account.ts';
+import { runCli } from '../support/cli.ts';
+import { openSandboxAccount } from '../support/sandbox/account.ts';
+
+const SLOW = { timeout: 400_000 };
+const FLAGS = ['--rate=1000', '--allow-own-identity=trusted'];
+const SSH_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl test';
+const CLOUDS = ['alibaba', 'aws'] as const;
+/** The cloud on which all that is the same for every cloud is tested. */
+const MAIN = 'alibaba';
+
+let fleet: Fleet;
+let operator: Operator;
+let accounts: Record<string, Account>;
+let account: Account;
+let empty: unknown;
+
+const writes = () => account.calls.filter(({ write }) => write).length;
+const counts = async () =>
+  Object.entries(await account.inventory()).map(([kind, items]) => [kind, Object.keys(items).length]);
+const shop = (namespace: string, spec = {}, metadata = {}) => cluster(MAIN, namespace, 'shop', spec, metadata);
+const cli = (args: string[], document: object) =>
+  runCli([...args, '-f', '-'], { env: account.env, stdin: JSON.stringify(document) });
+
+/** The operator has an identity of its own, which only the namespace `trusted` may use. */
+function startOperator(...flags: string[]): Promise<Operator> {
+  const env = Object.assign({}, ...Object.values(accounts).map(({ env }) => endpointsIn(env)), account.env);
+  return fleet.operator([...FLAGS, ...flags], { env });
+}
+
+async function runAgain(namespace: string): Promise<void> {
+  const finished = () => operator.metric('keelson_runs_total', 'kind="Cluster"', 'result="ok"');
+  const before = await finished();
+  await fleet.annotate(namespace, 'shop', `reconcile=${before}`);
+  await expect.poll(finished, PATIENTLY).toBeGreaterThan(before);
+}
+
+beforeAll(async () => {
+  accounts = { alibaba: await openSandboxAccount('alibaba'), aws: await openAwsAccount() };
+  fleet = await Fleet.start();
+  account = accounts[MAIN];
+  empty = await account.inventory();
+  operator = await startOperator('--lease-duration=5m');
+  for (const namespace of ['red', 'blue', 'trusted']) await fleet.tenant(namespace, keysIn(account.env));
+}, SLOW.timeout);
+
+afterAll(async () => {
+  await fleet?.close();
+  await Promise.all(Object.values(accounts ?? {}).map((each) => each.close()));
+});
+
+describe('the API server', SLOW, () => {
+  const aws = { region: 'us-east-1', existing: { vpcId: 'vpc-00000001', privateSubnetIds: ['subnet-00000001'] } };
+  const worker = { name: 'general', count: 1, machineType: 'm5.large' };
+  const change = (spec: object) => fleet.patch('red', 'cluster/fixed', spec);
+  const subnets = (...ids: string[]) => ({ cloud: { aws: { existing: { privateSubnetIds: ids } } } });
+
+  it('refuses changes to fixed fields, and takes a default that is spelt out', async () => {
+    const spec = { cloud: { aws }, workers: [{ ...worker, identity: { existing: 'nodes' } }] };
+    await fleet.apply(cluster('aws', 'red', 'fixed', spec, { annotations: { 'keelson.dev/paused': 'true' } }));
+    const refused = {
+      'spec.cloud.aws.region': { cloud: { aws: { region: 'eu-west-1' } } },
+      'spec.cloud.aws.existing.vpcId': { cloud: { aws: { existing: null } } },
+      'spec.cloud.aws.existing.privateSubnetIds': subnets('subnet-00000002'),
+      'spec.network.podCidrs': { network: { podCidrs: ['10.128.0.0/12'] } },
+      'spec.network.cni': { network: { cni: 'none' } },
+      'spec.api.access': { api: { access: 'internal' } },
+      'spec.workers[0].identity.existing': { workers: [worker] },
+    };
+    for (const [path, patch] of Object.entries(refused))
+      await expect(change(patch)).rejects.toThrow(`${path}: Invalid`);
+    await change({
+      ...subnets('subnet-00000001', 'subnet-00000002'),
+      network: { cni: 'flannel', cidr: '10.9.0.0/16' },
+    });
+    await expect(change({ network: { cidr: '10.8.0.0/16' } })).rejects.toThrow('spec.network.cidr');
+    await fleet.remove('red', 'cluster/fixed');
+  });
+
+  it('refuses an unknown field and a bad name', async () => {
+    await expect(fleet.apply(shop('red', { wrokers: [] }))).rejects.toThrow(/unknown field.*wrokers/);
+    await expect(fleet.apply(cluster(MAIN, 'red', 'a.b'))).rejects.toThrow('metadata.name');
+  });
+});
+
+describe.each(CLOUDS)('a cluster on %s', SLOW, (cloud) => {
+  it('is built, scaled and deleted along with its credentials', async () => {
+    const before = await accounts[cloud].inventory();
+    await fleet.tenant(cloud, keysIn(accounts[cloud].env));
+    const document = cluster(cloud, cloud, 'life');
+    await fleet.apply(document);
+    await fleet.built(cloud, 'life');
+    await fleet.patch(cloud, 'cluster/life', { workers: [{ ...document.spec.workers[0], count: 2 }] });
+    await fleet.wait(cloud, 'cluster/life', 'jsonpath={.status.pools[1].running}=2');
+
+    const { status, metadata } = await fleet.get(cloud, 'cluster/life');
+    expect(metadata.finalizers).toEqual(['keelson.dev/cloud-resources']);
+    expect(status).toMatchObject({ observedGeneration: 2, cloud, kubeconfigSecret: 'life-kubeconfig' });
+    expect(status.conditions.find(({ type }) => type === 'Ready').reason).toBe('MachinesNotDialled');
+    const { data } = await fleet.get(cloud, 'secret/life-kubeconfig');
+    expect(atob(data.value)).toContain(`server: ${status.endpoint}`);
+    expect(await fleet.api.kubectl('get', 'clusters', '-n', cloud)).toMatch(`${cloud} `);
+
+    await fleet.remove(cloud, 'secret/cloud', 'cluster/life');
+    expect(await accounts[cloud].inventory()).toEqual(before);
+    expect((await fleet.get(cloud, 'secrets')).items).toEqual([]);
+    expect(await fleet.reasons(cloud)).toEqual(
+      expect.arrayContaining(['Creating', 'InfrastructureReady', 'Updating', 'Deleting', 'Deleted']),
+    );
+  });
+});
+
+describe('a tenant', SLOW, () => {
+  it("cannot use the operator's identity or files, and its object then goes at once", async () => {
+    const calls = account.calls.length;
+    await fleet.apply(
+      secret('red', { AWS_PROFILE: 'default' }, 'keyless'),
+      cluster(MAIN, 'red', 'bare', { credentialsRef: undefined }),
+      cluster(MAIN, 'red', 'keyless', { credentialsRef: { name: 'keyless' } }),
+      cluster(MAIN, 'red', 'filed', { secrets: { store: 'file' } }),
+      cluster(MAIN, 'red', 'added', { addons: [{ name: 'own', manifests: ['own.yaml'] }] }),
+      cluster(MAIN, 'red', 'even', { controlPlane: { ...shop('red').spec.controlPlane, count: 2 } }),
+    );
+    expect((await fleet.failure('red', 'bare', 'refused')).message).toContain("the operator's identity");
+    expect((await fleet.failure('red', 'keyless', 'unauthenticated')).message).toContain('The credentials lack');
+    expect((await fleet.failure('red', 'filed', 'refused')).message).toContain('spec.secrets.store');
+    expect((await fleet.failure('red', 'added', 'refused')).message).toContain('spec.addons');
+    expect((await fleet.failure('red', 'even', 'invalid-spec')).message).toContain('spec.controlPlane.count');
+    await fleet.remove('red', 'clusters', '--all');
+    expect(account.calls.length).toBe(calls);
+  });
+
+  it('keeps its secrets in a Secret, where the administrator lends it an identity', async () => {
+    const document = shop('trusted', { credentialsRef: undefined, secrets: { store: 'kubernetes' } });
+    await fleet.apply(document);
+    await fleet.built('trusted', 'shop');
+    const { id } = (await fleet.get('trusted', 'cluster/shop')).status;
+    const { data } = await fleet.get('trusted', `secret/shop-secrets-${id}`);
+    expect(JSON.stringify(await account.inventory())).not.toContain(atob(Object.values<string>(data)[0]).slice(0, 200));
+    expect((await cli(['kubeconfig'], document)).stderr).toContain('only the operator');
+    await fleet.remove('trusted', 'cluster/shop');
+    expect((await fleet.get('trusted', 'secrets')).items.map(({ metadata }) => metadata.name)).toEqual(['cloud']);
+    expect(await account.inventory()).toEqual(empty);
+  });
+});
+
+describe('a cluster that the command line made', SLOW, () => {
+  let built: unknown;
+
+  it('outlives an object that could not take it over', async () => {
+    expect((await cli(['apply', '--yes'], shop('red', { credentialsRef: undefined }))).code).toBe(0);
+    built = await counts();
+    const finalizers = ['keelson.dev/cloud-resources'];
+    await fleet.apply(shop('red', { network: { cidr: '10.9.0.0/16' } }, { finalizers }));
+    expect((await fleet.failure('red', 'shop', 'refused')).message).toContain('spec.network.cidr');
+    await fleet.remove('red', 'cluster/shop');
+    expect(await counts()).toEqual(built);
+  });
+
+  it('is taken over as it is, and then nothing is written to the cloud or the API server', async () => {
+    await fleet.apply(shop('red'));
+    await fleet.built('red', 'shop');
+    await runAgain('red');
+    expect(await counts()).toEqual(built);
+    const apiWrites = async () =>
+      (await operator.metric('keelson_api_calls_total', 'lease="false"')) -
+      (await operator.metric('keelson_api_calls_total', 'lease="false"', 'GET'));
+    const before = [writes(), await apiWrites()];
+    await runAgain('red');
+    expect((await cli(['plan', '--detailed-exitcode'], shop('red'))).code).toBe(0);
+    expect([writes(), await apiWrites()]).toEqual(before);
+  });
+
+  it('gets a new kubeconfig when that is due', async () => {
+    const value = async () => (await fleet.get('red', 'secret/shop-kubeconfig')).data.value;
+    const old = await value();
+    const due = 'keelson.dev/renew-at=2020-01-01T00:00:00Z';
+    await fleet.api.kubectl('annotate', '--overwrite', '-n', 'red', 'secret/shop-kubeconfig', due);
+    await runAgain('red');
+    expect(await value()).not.toBe(old);
+  });
+
+  it("is neither changed nor deleted by another namespace's object", async () => {
+    const before = writes();
+    await fleet.apply(shop('blue', {}, { finalizers: ['keelson.dev/cloud-resources'] }));
+    expect((await fleet.failure('blue', 'shop', 'refused')).message).toContain('belongs to namespace red');
+    expect((await fleet.get('blue', 'secrets')).items).toHaveLength(1);
+    await fleet.remove('blue', 'cluster/shop');
+    expect(writes()).toBe(before);
+  });
+
+  it('has one Bastion at a time, which goes when it is deleted or expires', async () => {
+    const bastion = (name: string, more = {}) => ({
+      apiVersion: 'keelson.dev/v1',
+      kind: 'Bastion',
+      metadata: { name, namespace: 'red' },
+      spec: { clusterRef: { name: 'shop' }, allowedCidrs: ['198.51.100.7/32'], sshPublicKey: SSH_KEY, ...more },
+    });
+    const inventory = async () => JSON.stringify(await account.inventory());
+    await fleet.apply(bastion('first'));
+    await fleet.wait('red', 'bastion/first', 'condition=Ready');
+    expect(await inventory()).toContain((await fleet.get('red', 'bastion/first')).status.publicIp);
+    expect(await inventory()).toContain('198.51.100.7/32');
+    await fleet.apply(bastion('second', { allowedCidrs: ['198.51.100.8/32'] }));
+    await fleet.wait('red', 'bastion/second', 'jsonpath={.status.conditions[0].reason}=AnotherIsOpen');
+    await fleet.remove('red', 'bastion/first');
+    await fleet.wait('red', 'bastion/second', 'condition=Ready');
+    expect(await inventory()).not.toContain('198.51.100.7/32');
+    await fleet.remove('red', 'bastion/second');
+
+    await fleet.apply(bastion('brief', { ttlSeconds: 6 }));
+    await expect.poll(async () => (await fleet.get('red', 'bastions')).items, PATIENTLY).toEqual([]);
+    expect(await fleet.reasons('red')).toContain('Expired');
+    expect(await counts()).toEqual(built);
+  });
+
+  it('is left alone while paused, and needs an annotation for a disruptive change', async () => {
+    const before = writes();
+    await fleet.annotate('red', 'shop', 'paused=true');
+    await fleet.patch('red', 'cluster/shop', { workers: [] });
+    await fleet.wait('red', 'cluster/shop', 'condition=Paused');
+    await fleet.annotate('red', 'shop', 'paused-');
+    expect((await fleet.failure('red', 'shop', 'refused')).hint).toContain('keelson.dev/allow-disruption');
+    expect(writes()).toBe(before);
+    await fleet.annotate('red', 'shop', 'allow-disruption=true');
+    await fleet.built('red', 'shop');
+    expect((await fleet.get('red', 'cluster/shop')).status.pools).toHaveLength(1);
+  });
+
+  it('is let go only by an annotation that is spelt right, and can then be taken by another namespace', async () => {
+    built = await counts();
+    await fleet.annotate('red', 'shop', 'deletion-policy=Orphan');
+    await fleet.remove('red', 'cluster/shop', '--wait=false');
+    await fleet.failure('red', 'shop', 'usage');
+    await fleet.annotate('red', 'shop', 'deletion-policy=orphan');
+    await fleet.wait('red', 'cluster/shop', 'delete');
+    expect((await cli(['plan', '--detailed-exitcode'], shop('red', { workers: [] }))).code).toBe(0);
+    await fleet.apply(shop('blue', { workers: [], deletionProtection: true }));
+    await fleet.built('blue', 'shop');
+    expect(await counts()).toEqual(built);
+  });
+
+  it('is held by deletionProtection until that is turned off, even with a spec that is no longer valid', async () => {
+    await fleet.remove('blue', 'cluster/shop', '--wait=false');
+    expect((await fleet.failure('blue', 'shop', 'refused')).message).toContain('deletionProtection');
+    expect(await counts()).toEqual(built);
+    await fleet.patch('blue', 'cluster/shop', { deletionProtection: false, controlPlane: { count: 2 } });
+    await fleet.wait('blue', 'cluster/shop', 'delete');
+    expect(await account.inventory()).toEqual(empty);
+  });
+});
