@@ -1,17 +1,26 @@
 import { defineConfig } from 'vitest/config';
 
+/** Suites on moto that would take `npm test` past five minutes. */
+const WIDE = ['test/aws/{addons,bastions,day-two,drift,rollout,spec-fields}.test.ts', 'test/recovery/cloud.test.ts'];
+
 /**
- * `quick` needs no root; `lab` needs root and real services; `long` is the same, and too slow for CI.
+ * `quick` and `wide` need no root; `lab` needs root and real services; `long` is the same, and too slow for CI.
  * `data` needs the third-party files in the folder that KEELSON_TEST_DATA names.
  */
 export default defineConfig({
   test: {
     globalSetup: ['test/support/build.ts'],
     setupFiles: ['test/support/isolate.ts'],
-    testTimeout: 120_000,
+    // The default leaves a core idle, and a test mostly waits for its emulator.
+    maxWorkers: '100%',
+    testTimeout: 300_000,
     hookTimeout: 120_000,
     projects: [
-      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/{lab,long,data}/**'] } },
+      {
+        extends: true,
+        test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/{lab,long,data}/**', ...WIDE] },
+      },
+      { extends: true, test: { name: 'wide', include: WIDE } },
       { extends: true, test: { name: 'lab', include: ['test/lab/**/*.test.ts'], fileParallelism: false } },
       { extends: true, test: { name: 'long', include: ['test/long/**/*.test.ts'], fileParallelism: false } },
       { extends: true, test: { name: 'data', include: ['test/data/**/*.test.ts'] } },

@@ -115,7 +115,7 @@ test('the longest names, an internal API, public machines and secrets in a file'
   await apply(spec, options);
   const made = additions(empty, await account.inventory());
   expect(only(made.load_balancers).Scheme).toBe('internal');
-  expect([made.subnets, made.nat_gateways].map((items) => Object.keys(items).length)).toEqual([3, 0]);
+  expect([Object.keys(made.subnets).length, made.nat_gateways]).toEqual([3, undefined]);
   expect(Object.values(made.instances).map(({ PublicIpAddress }) => !!PublicIpAddress)).toEqual([true, true]);
   expect(statSync(`${path}.2`).mode & 0o777).toBe(0o600);
   expect(account.calls.filter((call) => call.write && awsHarness.touchesSecrets(call))).toEqual([]);
@@ -172,7 +172,7 @@ test('with only a VPC borrowed, subnets are made in its free space and its gatew
       .map(({ CidrBlock }) => CidrBlock)
       .sort(),
   ).toEqual(['10.20.16.0/20', '10.20.2.0/24']);
-  expect([made.vpcs, made.internet_gateways, made.nat_gateways]).toEqual([{}, {}, {}]);
+  expect([made.vpcs, made.internet_gateways, made.nat_gateways]).toEqual([undefined, undefined, undefined]);
 
   // The user's own way out stays, and a subnet that lost its marks gets them back.
   const { ec2 } = account.direct;
