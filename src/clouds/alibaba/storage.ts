@@ -4,8 +4,17 @@ import { CSI_ENDPOINT, type StorageDriver } from '../../kubernetes/addons/driver
 import type { Scope } from './scope.ts';
 
 export const STORAGE_ACTIONS: string[] = [
-  ...['DescribeAvailableResource', 'DescribeDisks', 'DescribeInstanceHistoryEvents', 'DescribeInstanceTypes'],
-  ...['AddTags', 'TagResources', 'CreateDisk', 'AttachDisk', 'DetachDisk', 'ResizeDisk', 'DeleteDisk'],
+  'DescribeAvailableResource',
+  'DescribeDisks',
+  'DescribeInstanceHistoryEvents',
+  'DescribeInstanceTypes',
+  'AddTags',
+  'TagResources',
+  'CreateDisk',
+  'AttachDisk',
+  'DetachDisk',
+  'ResizeDisk',
+  'DeleteDisk',
 ].map((action) => `ecs:${action}`);
 
 /** With the cluster's id it gives disks the tag that the sweep goes by. */
