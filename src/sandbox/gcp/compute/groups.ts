@@ -1,0 +1,257 @@
+// Zonal instance groups, and the methods of instances that their groups react to.
+import * as z from 'zod';
+import { alreadyExists, invalid, invalidField } from '../errors.ts';
+import { type Json, type Ledger, nameOf } from '../ledger.ts';
+import { pageOf, unlessEmpty } from '../listing.ts';
+import { type Call, flag, parse, shape, text } from '../request.ts';
+import { type Collection, collection, nameShape, resourceShape, Write } from './collection.ts';
+import {
+  type Instance,
+  instanceShape,
+  instanceView,
+  type Life,
+  makeInstance,
+  removeOwnDisks,
+  statusOf,
+} from './instances.ts';
+import { linkTo, pathIn, scopeOf } from './links.ts';
+import {
+  actionOf,
+  dismiss,
+  type Group,
+  groupOf,
+  instanceOf,
+  instancePath,
+  launch,
+  memberGone,
+  repairs,
+  resize,
+  startDeleting,
+} from './members.ts';
+import { checkUnused, PAGE } from './operations.ts';
+import type { Properties } from './properties.ts';
+
+const MOST_MEMBERS = 1000;
+const size = z.int().min(0).max(MOST_MEMBERS);
+
+export const instances: Collection = collection<Instance['body'], Life>({
+  levels: ['zones'],
+  labels: 'at-insert',
+  shape: instanceShape,
+  insert: makeInstance,
+  view: instanceView,
+  deleting(_ledger, { body, path }) {
+    if (body.deletionProtection) throw invalid(`The resource '${path}' is protected against deletion.`);
+  },
+  removed(ledger, instance) {
+    removeOwnDisks(ledger, instance);
+    memberGone(ledger, instance);
+  },
+  writes: {
+    stop({ ledger }, instance) {
+      const group = groupOf(ledger, instance);
+      if (group && repairs(group)) return startDeleting(ledger, instance);
+      instance.hidden.stopped = true;
+      instance.readyAt = ledger.doneAt('instances.stop');
+    },
+    start({ ledger }, instance) {
+      if (instance.hidden.stopped) instance.readyAt = ledger.doneAt('instances.start');
+      instance.hidden.stopped = false;
+    },
+  },
+});
+
+export const instanceGroups: Collection = collection({
+  levels: ['zones'],
+  shape: resourceShape({ network: text }, 'namedPorts'),
+  complete: (body, write) => ({ ...body, network: body.network && write.hold('network', body.network, 'networks') }),
+  view: (ledger, { path }) => ({
+    size: ledger.holders(path).find(({ kind }) => kind === 'instanceGroupManagers')?.body.targetSize ?? 0,
+  }),
+});
+
+const managerShape = resourceShape(
+  {
+    baseInstanceName: z.string().regex(/^[a-z][-a-z0-9]{0,57}$/),
+    targetSize: size,
+    instanceTemplate: text,
+    versions: z
+      .array(shape({ instanceTemplate: z.string() }, 'name targetSize'))
+      .max(1)
+      .optional(),
+    instanceGroup: text,
+    updatePolicy: shape(
+      { type: z.enum(['OPPORTUNISTIC', 'PROACTIVE']).default('OPPORTUNISTIC') },
+      'minimalAction mostDisruptiveAllowedAction maxSurge maxUnavailable replacementMethod',
+    ).prefault({}),
+    instanceLifecyclePolicy: shape(
+      { defaultActionOnFailure: z.enum(['REPAIR', 'DO_NOTHING']).default('REPAIR') },
+      'forceUpdateOnRepair',
+    ).prefault({}),
+    listManagedInstancesResults: z.enum(['PAGELESS', 'PAGINATED']).default('PAGELESS'),
+  },
+  'namedPorts autoHealingPolicies currentActions status',
+);
+type Manager = z.output<typeof managerShape>;
+
+function templateOf(body: Manager, write: Write): { link: string; properties: Properties } {
+  const link = write.hold(
+    'instanceTemplate',
+    body.versions?.[0]?.instanceTemplate ?? body.instanceTemplate,
+    'instanceTemplates',
+  );
+  const { properties } = write.ledger.get<{ properties: Properties }>(pathIn(link)).body;
+  if (properties.scheduling.instanceTerminationAction === 'DELETE')
+    throw invalid('A managed instance group cannot use the termination action DELETE.');
+  return { link, properties };
+}
+
+const unmanagedPath = (path: string): string => `${scopeOf(path)}/instanceGroups/${nameOf(path)}`;
+
+function completeManager(body: Manager, write: Write): Manager {
+  const { link } = templateOf(body, write);
+  write.holds.push(unmanagedPath(write.path));
+  return {
+    ...body,
+    instanceTemplate: link,
+    versions: [{ instanceTemplate: link }],
+    instanceGroup: linkTo(unmanagedPath(write.path)),
+  };
+}
+
+/** A proactive group replaces the members that were made from another template. */
+function afterPatch(ledger: Ledger, group: Group & { body: Manager }): void {
+  const template = group.body.instanceTemplate ?? '';
+  for (const [name, member] of Object.entries(group.hidden)) {
+    if (member.error) member.template = template;
+    else if (group.body.updatePolicy.type === 'PROACTIVE' && member.template !== template) dismiss(ledger, group, name);
+  }
+  resize(ledger, group, group.body.targetSize);
+}
+
+function memberView(ledger: Ledger, group: Group, name: string): Json {
+  const [{ template, metadata, error } = { template: '' }, instance] = [
+    group.hidden[name],
+    instanceOf(ledger, group, name),
+  ];
+  return {
+    name,
+    instance: linkTo(instancePath(group, name)),
+    id: instance?.body.id,
+    instanceStatus: instance && statusOf(ledger, instance),
+    currentAction: actionOf(ledger, group, name),
+    version: { instanceTemplate: template },
+    preservedStateFromConfig: metadata && { metadata },
+    lastAttempt: error && { errors: { errors: [{ code: error.code, message: error.message }] } },
+  };
+}
+
+const membersOf = (group: Group): { path: string; name: string }[] =>
+  Object.keys(group.hidden).map((name) => ({ name, path: instancePath(group, name) }));
+
+const configShape = shape({
+  name: nameShape,
+  preservedState: shape({ metadata: z.record(z.string(), z.string()).optional() }).optional(),
+});
+
+function createInstances({ ledger, body }: Call, group: Group): void {
+  const configs = parse(shape({ instances: z.array(configShape).min(1) }), body).instances;
+  const taken = configs.find(({ name }) => group.hidden[name] ?? ledger.peek(instancePath(group, name)));
+  if (taken) throw alreadyExists(instancePath(group, taken.name));
+  for (const { name, preservedState } of configs) {
+    group.body.targetSize++;
+    launch(ledger, group, name, { template: group.body.instanceTemplate ?? '', metadata: preservedState?.metadata });
+  }
+}
+
+function deleteInstances({ ledger, body }: Call, group: Group): void {
+  const asked = parse(shape({ instances: z.array(z.string()).min(1), skipInstancesOnValidationError: flag }), body);
+  const paths = asked.instances.map((link) => new Write(ledger, group.path).resolve('instances', link, 'instances'));
+  const isMember = (path: string): boolean =>
+    path === instancePath(group, nameOf(path)) && nameOf(path) in group.hidden && !group.hidden[nameOf(path)]?.leaving;
+  const stranger = paths.find((path) => !isMember(path));
+  if (stranger && !asked.skipInstancesOnValidationError)
+    throw invalidField('resource.instances', stranger, 'It is not a member, or is already being deleted.');
+  for (const path of new Set(paths.filter(isMember))) {
+    group.body.targetSize--;
+    dismiss(ledger, group, nameOf(path));
+  }
+}
+
+export const instanceGroupManagers: Collection = collection<Manager, Group['hidden']>({
+  levels: ['zones'],
+  quota: 'INSTANCE_GROUP_MANAGERS',
+  mutable: [
+    'instanceTemplate',
+    'versions',
+    'targetSize',
+    'updatePolicy',
+    'instanceLifecyclePolicy',
+    'autoHealingPolicies',
+    'listManagedInstancesResults',
+  ],
+  shape: managerShape,
+  complete: completeManager,
+  patched: afterPatch,
+  insert(body, write, readyAt) {
+    const unmanaged = new Write(write.ledger, unmanagedPath(write.path));
+    const [card] = templateOf(body, write).properties.networkInterfaces;
+    const where = {
+      network: card.network,
+      subnetwork: unmanaged.hold('instanceTemplate', card.subnetwork, 'subnetworks'),
+    };
+    unmanaged.checkFree();
+    const group = write.add('instanceGroupManagers', completeManager(body, write), {}, readyAt);
+    unmanaged.add('instanceGroups', { ...where, description: `Managed by ${body.name}.` }, undefined, readyAt);
+    resize(write.ledger, group, body.targetSize);
+    return group;
+  },
+  deleting(ledger, group, goneAt) {
+    const unmanaged = ledger.get(unmanagedPath(group.path));
+    checkUnused(ledger, unmanaged, group);
+    for (const name of Object.keys(group.hidden)) dismiss(ledger, group, name, goneAt);
+    unmanaged.deleting = true;
+    ledger.removeAt(goneAt, unmanaged);
+  },
+  view(ledger, group) {
+    const actions = Object.keys(group.hidden).map((name) => actionOf(ledger, group, name).toLowerCase());
+    const count = (action: string): [string, number] => [action, actions.filter((each) => each === action).length];
+    return {
+      currentActions: Object.fromEntries(['none', 'creating', 'recreating', 'deleting'].map(count)),
+      status: { isStable: actions.every((action) => action === 'none') },
+    };
+  },
+  writes: {
+    createInstances,
+    deleteInstances,
+    resize: ({ ledger, query }, group) => resize(ledger, group, parse(size, Number(query.get('size') ?? Number.NaN))),
+  },
+  reads: {
+    listManagedInstances(call, group) {
+      const all = membersOf(group);
+      const { page, nextPageToken } =
+        group.body.listManagedInstancesResults === 'PAGINATED'
+          ? pageOf(call, all, PAGE)
+          : { page: all, nextPageToken: undefined };
+      return {
+        managedInstances: unlessEmpty(page.map(({ name }) => memberView(call.ledger, group, name))),
+        nextPageToken,
+      };
+    },
+    listErrors(call, group) {
+      const failed = membersOf(group).flatMap(({ name, path }) => {
+        const { timestamp, ...error } = group.hidden[name]?.error ?? {};
+        return timestamp
+          ? [
+              {
+                path,
+                item: { error, timestamp, instanceActionDetails: { action: 'CREATING', instance: linkTo(path) } },
+              },
+            ]
+          : [];
+      });
+      const { page, nextPageToken } = pageOf(call, failed, PAGE);
+      return { items: unlessEmpty(page.map(({ item }) => item)), nextPageToken };
+    },
+  },
+});

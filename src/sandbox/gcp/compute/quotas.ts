@@ -1,0 +1,48 @@
+import { OperationFailure } from '../errors.ts';
+import { type Json, type Ledger, projectOf } from '../ledger.ts';
+import { regionOf } from './links.ts';
+
+/** Far above a new project's, so that a fleet fits. `Conditions.quotas` lowers them. */
+const USUAL_LIMIT = 100_000;
+
+const REGIONAL = ['CPUS', 'INSTANCES', 'IN_USE_ADDRESSES', 'STATIC_ADDRESSES', 'INSTANCE_GROUP_MANAGERS'] as const;
+const GLOBAL = [
+  'NETWORKS',
+  'SUBNETWORKS',
+  'FIREWALLS',
+  'ROUTERS',
+  'ROUTES',
+  'FORWARDING_RULES',
+  'BACKEND_SERVICES',
+  'HEALTH_CHECKS',
+  'INSTANCE_TEMPLATES',
+] as const;
+export type Metric = (typeof REGIONAL | typeof GLOBAL)[number];
+
+const limitOf = ({ conditions }: Ledger, metric: string): number => conditions.quotas?.[metric] ?? USUAL_LIMIT;
+const keyOf = (project: string, region: string | undefined, metric: string): string =>
+  `${project} ${region ?? 'global'} ${metric}`;
+
+/** What a new resource at `path` costs, if there is room for it. */
+export function charge(ledger: Ledger, path: string, amounts: Partial<Record<Metric, number>>): Record<string, number> {
+  const costs = Object.entries(amounts).map(([metric, amount]) => {
+    const region = REGIONAL.some((name) => name === metric) ? regionOf(path) : undefined;
+    const [key, limit] = [keyOf(projectOf(path), region, metric), limitOf(ledger, metric)];
+    if (amount === 0 || ledger.usage(key) + amount <= limit) return [key, amount];
+    const where = region ? `in region ${region}` : 'globally';
+    throw new OperationFailure(
+      403,
+      'QUOTA_EXCEEDED',
+      `Quota '${metric}' exceeded.  Limit: ${limit.toFixed(1)} ${where}.`,
+    );
+  });
+  return Object.fromEntries(costs);
+}
+
+export function quotasOf(ledger: Ledger, project: string, region?: string): Json[] {
+  return (region ? REGIONAL : GLOBAL).map((metric) => ({
+    metric,
+    limit: limitOf(ledger, metric),
+    usage: ledger.usage(keyOf(project, region, metric)),
+  }));
+}

@@ -1,0 +1,100 @@
+// Projects, which all exist and start empty, and their IAM policies.
+import * as z from 'zod';
+import { hashOf } from '../../base/hash.ts';
+import { ApiError, invalid } from './errors.ts';
+import type { Entry, Json, Ledger } from './ledger.ts';
+import { unlessEmpty } from './listing.ts';
+import { type Call, etagOf, parse, type RouteRow, shape, text, whole } from './request.ts';
+
+export const projectNumber = (project: string): string => String(1e11 + Number.parseInt(hashOf(project, 8), 16));
+
+export function accountPath(email: string): string {
+  return `projects/${/@([^.]+)\.iam\.gserviceaccount\.com$/.exec(email)?.[1] ?? '-'}/serviceAccounts/${email}`;
+}
+
+const bindingShape = shape({
+  role: z.string(),
+  members: z.array(z.string()).default([]),
+  condition: shape({}, 'title description expression location').optional(),
+});
+const policyShape = shape({ version: whole, etag: text, bindings: z.array(bindingShape).default([]) }, 'auditConfigs');
+const readShape = shape({ options: shape({ requestedPolicyVersion: whole }).optional() });
+
+type Binding = z.output<typeof bindingShape>;
+export type Policy = Entry<{ bindings: Binding[]; auditConfigs?: unknown; etag: string }>;
+
+const policyPath = (project: string): string => `projects/${project}/iamPolicy`;
+const policyOf = (ledger: Ledger, project: string): Policy['body'] =>
+  ledger.peek<Policy['body']>(policyPath(project))?.body ?? { bindings: [], etag: 'ACAB' };
+const hasConditions = (bindings: readonly Binding[]): boolean => bindings.some(({ condition }) => condition);
+
+function shown({ bindings, ...rest }: Policy['body']): Json {
+  return { version: hasConditions(bindings) ? 3 : 1, ...rest, bindings: unlessEmpty(bindings) };
+}
+
+function store(ledger: Ledger, project: string, policy: Omit<Policy['body'], 'etag'>): Policy['body'] {
+  const path = policyPath(project);
+  const bindings = policy.bindings.filter(({ members }) => members.length > 0);
+  const body = { ...policy, bindings, etag: etagOf(ledger.nextSerial()) };
+  (ledger.peek(path) ?? ledger.add({ path, kind: 'iamPolicies', body: {} as Json, hidden: undefined })).body = body;
+  return body;
+}
+
+/** Rewrites the bindings, as the cloud does by itself when an account is deleted. */
+export function rewriteMember(ledger: Ledger, project: string, from: string, to: string): void {
+  const policy = policyOf(ledger, project);
+  if (!policy.bindings.some(({ members }) => members.includes(from))) return;
+  const rewritten = (binding: Binding): Binding => ({
+    ...binding,
+    members: binding.members.map((member) => (member === from ? to : member)),
+  });
+  store(ledger, project, { ...policy, bindings: policy.bindings.map(rewritten) });
+}
+
+function checkGrant(ledger: Ledger, role: string, member: string): void {
+  const exists = (path: string): boolean => {
+    const entry = ledger.peek(path);
+    return !!entry && ledger.shows(entry) && !entry.body.deleted;
+  };
+  if (!/^(organizations\/\d+\/)?roles\/[\w.]+$/.test(role) && !exists(role)) {
+    throw invalid(`Role (${role}) does not exist in the resource's hierarchy.`);
+  }
+  const [, type, email = ''] =
+    /^(user|group|domain|serviceAccount|deleted|principal|principalSet):(.+)$/.exec(member) ?? [];
+  if (!type) throw invalid(`The member ${member} is of an unknown type.`);
+  if (type === 'serviceAccount' && !exists(accountPath(email)))
+    throw invalid(`Service account ${email} does not exist.`);
+}
+
+function setPolicy({ ledger, body }: Call, project: string): Json {
+  const { etag, version, ...policy } = parse(shape({ policy: policyShape }, 'updateMask'), body).policy;
+  const before = policyOf(ledger, project);
+  if (etag && etag !== before.etag) {
+    throw new ApiError(
+      409,
+      'aborted',
+      'ABORTED',
+      'There were concurrent policy changes. Please retry the whole read-modify-write.',
+    );
+  }
+  if (version !== 3 && hasConditions([...before.bindings, ...policy.bindings]))
+    throw invalid('A policy with conditions needs version 3.');
+  const granted = new Set(before.bindings.flatMap(({ role, members }) => members.map((member) => `${role} ${member}`)));
+  for (const { role, members } of policy.bindings) {
+    for (const member of members) if (!granted.has(`${role} ${member}`)) checkGrant(ledger, role, member);
+  }
+  return shown(store(ledger, project, policy));
+}
+
+function getPolicy({ ledger, body }: Call, project: string): Json {
+  const policy = policyOf(ledger, project);
+  if (parse(readShape, body).options?.requestedPolicyVersion === 3) return shown(policy);
+  const disguised = ({ condition, ...binding }: Binding): Binding =>
+    condition ? { ...binding, role: `${binding.role}_withcond_${hashOf(condition, 20)}` } : binding;
+  return shown({ ...policy, bindings: policy.bindings.map(disguised) });
+}
+
+export const PROJECT_ROUTES: readonly RouteRow[] = [
+  ['POST', /^\/v1\/projects\/([^/:]+):getIamPolicy$/, 'projects.getIamPolicy', 'read', getPolicy],
+  ['POST', /^\/v1\/projects\/([^/:]+):setIamPolicy$/, 'projects.setIamPolicy', 'write', setPolicy],
+];
