@@ -83,7 +83,7 @@ export interface Cloud {
   /** Reads only. Checks the machine type against the fields, and gives the id of the image to pin. */
   findImage(fields: MachineFields, path: string): Promise<string>;
   /** This cloud's own spec values that only a new machine can take, by path. Unset ones are left out. */
-  rolloutFields?(spec: ClusterSpec): Record<string, unknown>;
+  rolloutFields?(spec: ClusterSpec, pool: string): Record<string, unknown>;
   open(scope: SiteScope): Site;
   /** Frees connections. */
   close(): void;

@@ -48,7 +48,7 @@ export function templateOf({ cloud, cluster, body, secrets }: Design, pool: stri
     image,
     secrets,
   });
-  const ofCloud = cloud.rolloutFields?.(spec) ?? {};
+  const ofCloud = cloud.rolloutFields?.(spec, pool) ?? {};
   return Object.keys(ofCloud).length === 0
     ? template
     : { ...template, fingerprint: hashOf([template.fingerprint, ofCloud]) };
@@ -58,7 +58,11 @@ export function templateOf({ cloud, cluster, body, secrets }: Design, pool: stri
 export function fieldsOf({ cloud, body }: Design, pool: string): Record<string, unknown> {
   const { spec } = body.document;
   const path = poolsOf(spec).find(({ name }) => name === pool)?.path;
-  return { ...rolloutFields(spec, pool), ...cloud.rolloutFields?.(spec), [`${path}.image`]: body.images[pool]?.id };
+  return {
+    ...rolloutFields(spec, pool),
+    ...cloud.rolloutFields?.(spec, pool),
+    [`${path}.image`]: body.images[pool]?.id,
+  };
 }
 
 /** The design with the version that holds until every control plane machine has the spec's. */

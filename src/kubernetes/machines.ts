@@ -132,6 +132,8 @@ export interface CloudController {
   /** The text of `--cloud-config`, and files that go beside it in /etc/kubernetes/cloud. All are kept in a Secret. */
   config?: string;
   files?: Record<string, string>;
+  /** ConfigMaps in kube-system that it reads, by name. */
+  configMaps?: Record<string, Record<string, string>>;
   /** The cloud gives out pod ranges and routes them, so no overlay is needed. */
   nativeRouting?: boolean;
 }

@@ -58,6 +58,7 @@ export function rolloutFields(spec: ClusterSpec, pool: string): Record<string, u
     ...under(`${path}.disk`, fields.disk),
     ...under(`${path}.stateDisk`, fields.stateDisk),
     ...under(`${path}.scripts`, fields.scripts),
+    ...under(path, { instanceMetadata: fields.instanceMetadata }),
     ...under(path, worker && { labels: worker.labels, taints: worker.taints, capacity: worker.capacity }),
     'spec.kubernetes.version': spec.kubernetes.version,
     'spec.kubernetes.kubelet': spec.kubernetes.kubelet,

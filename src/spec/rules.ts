@@ -97,9 +97,19 @@ function* ownOrBorrowedIdentity({ identity }: MachineFields, path: Path): Genera
   yield finding([...path, 'identity', 'policies'], message, 'Attach them yourself, or remove identity.existing.');
 }
 
+function* cloudTakesMetadata(spec: ClusterSpec, { instanceMetadata }: MachineFields, path: Path): Generator<Finding> {
+  if (!instanceMetadata) return;
+  const at = [...path, 'instanceMetadata'];
+  for (const { title, metadataRules } of cloudsIn(spec.cloud).map((name) => CLOUDS[name])) {
+    if (metadataRules) yield* metadataRules(instanceMetadata, at);
+    else yield finding(at, `Keelson cannot set instance metadata on ${title}`, 'Remove the field, or use spec.tags.');
+  }
+}
+
 function machineRules(spec: ClusterSpec, machine: MachineFields, path: Path): Rule[] {
   return [
     () => ownOrBorrowedIdentity(machine, path),
+    () => cloudTakesMetadata(spec, machine, path),
     () => repeats([...path, 'identity', 'policies'], machine.identity?.policies),
     ...untilBroken(() =>
       cloudsIn(spec.cloud).flatMap((name) => CLOUDS[name].machineRules(spec.cloud[name], machine, path)),

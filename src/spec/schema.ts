@@ -31,6 +31,10 @@ const machineSchema = z.strictObject({
     })
     .optional()
     .describe('Who the machines are to the cloud.'),
+  instanceMetadata: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("Keys and values for the machines' metadata, on clouds that have it. Keep secrets out."),
   scripts: z
     .strictObject({
       preInstall: field.script.optional().describe('Runs before containerd and kubeadm are installed.'),

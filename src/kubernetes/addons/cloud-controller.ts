@@ -31,6 +31,18 @@ const RULES: Rule[] = [
   ['coordination.k8s.io', ['leases'], [...READ, ...CHANGE, 'create']],
 ];
 
+/** The controller watches the whole namespace for them. */
+function configMaps({ configMaps: maps }: CloudController): Manifest[] {
+  if (!maps) return [];
+  const reader = `${ROLE}:config-maps`;
+  const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: READ }];
+  return [
+    namespaced('Role', reader, { rules }, 'rbac.authorization.k8s.io/v1'),
+    roleBinding(reader, reader, serviceAccount(CLOUD_CONTROLLER)),
+    ...Object.entries(maps).map(([name, data]) => namespaced('ConfigMap', name, { data })),
+  ];
+}
+
 export function cloudController(cluster: ClusterIdentity, controller: CloudController): Manifest[] {
   const name = CLOUD_CONTROLLER;
   const files = { ...controller.files, ...(controller.config !== undefined && { [CONFIG_FILE]: controller.config }) };
@@ -49,6 +61,7 @@ export function cloudController(cluster: ClusterIdentity, controller: CloudContr
     ...account(name, RULES),
     clusterRoleBinding(`${ROLE}:auth-delegator`, 'system:auth-delegator', serviceAccount(name)),
     roleBinding(ROLE, 'extension-apiserver-authentication-reader', serviceAccount(name)),
+    ...configMaps(controller),
     namespaced('Secret', name, { data }),
     hostDaemon({
       name,

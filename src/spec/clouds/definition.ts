@@ -32,6 +32,8 @@ export interface CloudDefinition<Block extends z.ZodType = z.ZodType> {
   rules(block: z.output<Block>, spec: ClusterSpec): Rule[];
   /** The same for the control plane or one worker pool. */
   machineRules(block: z.output<Block>, machine: MachineFields & { zones?: string[] }, path: Path): Rule[];
+  /** The same for `instanceMetadata`, at `path`. A cloud that leaves this out refuses the field. */
+  metadataRules?(metadata: Record<string, string>, path: Path): Iterable<Finding>;
   /** The same for a pool with `autoscale`. A cloud that leaves this out refuses the field. */
   autoscaleRules?(spec: ClusterSpec, pool: WorkerPool, path: Path): Iterable<Finding>;
 }
