@@ -6,4 +6,5 @@ export const PROVIDERS: Record<CloudName, () => Promise<Provider>> = {
   aws: () => import('./aws/index.ts'),
   alibaba: () => import('./alibaba/index.ts'),
   openstack: () => import('./openstack/index.ts'),
+  gcp: () => import('./gcp/index.ts'),
 };

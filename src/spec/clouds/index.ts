@@ -6,10 +6,12 @@ import { quoted } from '../problems.ts';
 import { alibaba } from './alibaba.ts';
 import { aws } from './aws.ts';
 import type { CloudDefinition, Place } from './definition.ts';
+import { gcp } from './gcp.ts';
 import { openstack } from './openstack.ts';
 
 const REGISTRY = {
   aws,
+  gcp,
   alibaba,
   openstack,
 };

@@ -1,0 +1,152 @@
+// Compute Engine's calls, by path. A write is finished when its operation is.
+import { randomUUID } from 'node:crypto';
+import * as z from 'zod';
+import { KeelsonError } from '../../../base/errors.ts';
+import { sleep } from '../../../base/runtime.ts';
+import { CloudError, unless } from '../../../engine/faults.ts';
+import { Patience, pollDelay } from '../../../engine/patience.ts';
+import { type Gcp, paged, type Query, type Request } from './client.ts';
+import { faultFor } from './errors.ts';
+import { collectionIn, nameIn, type Operation, operationSchema } from './resources.ts';
+
+const OPERATION_LIMIT_MS = 30 * 60_000;
+
+/** Only the fields that the schema names. Instances and templates would otherwise bring their user data. */
+const fieldsOf = (schema: z.ZodObject): string => Object.keys(schema.shape).join(',');
+
+export class Compute {
+  readonly #gcp: Gcp;
+
+  constructor(gcp: Gcp) {
+    this.#gcp = gcp;
+  }
+
+  get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+    const action = path.includes('/images/family/') ? 'images.getFromFamily' : `${collectionIn(path)}.get`;
+    return this.#gcp.call({ service: 'compute', action, path }, schema);
+  }
+
+  /** What was just written may take a moment to show. */
+  async getFresh<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+    const patience = new Patience(this.#gcp.runtime, path);
+    for (;;) {
+      try {
+        return await this.get(path, schema);
+      } catch (error) {
+        await patience.endure(error, ['missing']);
+      }
+    }
+  }
+
+  /** `path` ends with the collection's name. */
+  list<T>(path: string, item: z.ZodType<T>, query: Query = {}): Promise<T[]> {
+    const request: Request = { service: 'compute', action: `${nameIn(path)}.list`, path, query };
+    return this.#gcp.list(request, paged.extend({ items: z.array(item).optional() }), ({ items }) => items);
+  }
+
+  /** In all zones. One that does not answer fails the call. */
+  listEverywhere<Item extends z.ZodObject>(collection: string, item: Item, filter: string): Promise<z.output<Item>[]> {
+    const query = { filter, fields: `nextPageToken,unreachables,items/*/${collection}(${fieldsOf(item)})` };
+    const path = `${this.#gcp.projectPath}/aggregated/${collection}`;
+    const page = paged.extend({
+      unreachables: z.array(z.string()).optional(),
+      items: z.record(z.string(), z.object({ [collection]: z.array(item).optional() })).optional(),
+    });
+    return this.#gcp.list(
+      { service: 'compute', action: `${collection}.aggregatedList`, path, query },
+      page,
+      ({ items = {}, unreachables = [] }) => {
+        if (unreachables.length > 0)
+          throw new CloudError('unclear', `Cannot list the ${collection} in ${unreachables.join(', ')}`);
+        return Object.values(items).flatMap((scope) => scope[collection] ?? []);
+      },
+    );
+  }
+
+  /** One of a resource's own listings. */
+  listOf<Page extends z.output<typeof paged>, T>(
+    path: string,
+    verb: string,
+    method: 'GET' | 'POST',
+    page: z.ZodType<Page>,
+    itemsOf: (page: Page) => T[] | undefined,
+  ): Promise<T[]> {
+    return this.#gcp.list(
+      { service: 'compute', action: `${collectionIn(path)}.${verb}`, method, path: `${path}/${verb}` },
+      page,
+      itemsOf,
+    );
+  }
+
+  /** `path` is the one that the resource will have. */
+  insert(path: string, body: object): Promise<void> {
+    const name = nameIn(path);
+    return this.#write({
+      action: `${collectionIn(path)}.insert`,
+      method: 'POST',
+      path: path.slice(0, -name.length - 1),
+      body: { name, ...body },
+    });
+  }
+
+  patch(path: string, body: object): Promise<void> {
+    return this.#write({ action: `${collectionIn(path)}.patch`, method: 'PATCH', path, body });
+  }
+
+  delete(path: string): Promise<void> {
+    return this.#write({ action: `${collectionIn(path)}.delete`, method: 'DELETE', path });
+  }
+
+  /** One of a resource's own methods. */
+  invoke(path: string, verb: string, { body, query }: Pick<Request, 'body' | 'query'> = {}): Promise<void> {
+    return this.#write({
+      action: `${collectionIn(path)}.${verb}`,
+      method: 'POST',
+      path: `${path}/${verb}`,
+      body,
+      query,
+    });
+  }
+
+  /**
+   * The request id makes it safe to send again after a lost reply. It is new for each write: names are unique, so
+   * they keep a later run from making a duplicate, and an id that it reused could replay a deleted resource.
+   */
+  async #write(request: Omit<Request, 'service'>): Promise<void> {
+    const patience = new Patience(this.#gcp.runtime, `compute:${request.action}`);
+    for (;;) {
+      const query = { ...request.query, requestId: randomUUID() };
+      const started = await this.#gcp.call(
+        { ...request, service: 'compute', query, write: 'repeatable' },
+        operationSchema,
+      );
+      const { error, httpErrorStatusCode } = await this.#finished(started, request.action);
+      if (!error) return;
+      const cloudCode = error.errors[0]?.code;
+      const message = `compute.${request.action}: ${error.errors.map(({ code, message: text = code }) => text).join('; ')}`;
+      await patience.endure(new CloudError(faultFor(cloudCode, httpErrorStatusCode), message, { cloudCode }), [
+        'throttled',
+        'busy',
+      ]);
+    }
+  }
+
+  /** Polls, because the API's own `wait` would hold one of the run's few calls in flight. */
+  async #finished(started: Operation, action: string): Promise<Operation> {
+    const { runtime } = this.#gcp;
+    let operation: Operation | undefined = started;
+    for (let waited = 0, delayMs = 0; operation.status !== 'DONE'; waited += delayMs, delayMs = pollDelay(waited)) {
+      if (waited > OPERATION_LIMIT_MS) {
+        throw new KeelsonError(
+          'timeout',
+          `compute.${action} did not finish: ${started.selfLink}`,
+          "Look at it in the cloud's console, then run the command again.",
+        );
+      }
+      if (delayMs > 0) await sleep(runtime, delayMs);
+      operation = await unless('missing', this.get(started.selfLink, operationSchema));
+      if (!operation) throw new CloudError('unclear', `compute.${action}: its operation ${started.selfLink} is gone`);
+    }
+    return operation;
+  }
+}

@@ -1,0 +1,76 @@
+// Google's error codes, as the engine's faults.
+import * as z from 'zod';
+import { CloudError, type Fault } from '../../../engine/faults.ts';
+
+/** Compute Engine and Cloud DNS give a reason, operations a code, and the other services a status. */
+const FAULTS: Record<string, Fault> = {
+  rateLimitExceeded: 'throttled',
+  userRateLimitExceeded: 'throttled',
+  RATE_LIMIT_EXCEEDED: 'throttled',
+  RESOURCE_OPERATION_RATE_EXCEEDED: 'throttled',
+  resourceNotReady: 'busy',
+  operationInProgress: 'busy',
+  RESOURCE_NOT_READY: 'busy',
+  conditionNotMet: 'exists',
+  CONDITION_NOT_MET: 'exists',
+  RESOURCE_ALREADY_EXISTS: 'exists',
+  NOT_FOUND: 'missing',
+  RESOURCE_NOT_FOUND: 'missing',
+  resourceInUseByAnotherResource: 'in-use',
+  RESOURCE_IN_USE_BY_ANOTHER_RESOURCE: 'in-use',
+  quotaExceeded: 'quota',
+  limitExceeded: 'quota',
+  QUOTA_EXCEEDED: 'quota',
+  LIMIT_EXCEEDED: 'quota',
+  IP_SPACE_EXHAUSTED: 'quota',
+  IP_SPACE_EXHAUSTED_WITH_DETAILS: 'quota',
+  ZONE_RESOURCE_POOL_EXHAUSTED: 'capacity',
+  ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS: 'capacity',
+  SERVICE_DISABLED: 'forbidden',
+  PERMISSIONS_ERROR: 'forbidden',
+  SERVICE_ACCOUNT_ACCESS_DENIED: 'forbidden',
+  INTERNAL_ERROR: 'unclear',
+};
+
+const BY_HTTP_STATUS: Record<number, Fault> = {
+  401: 'unauthenticated',
+  403: 'forbidden',
+  404: 'missing',
+  408: 'unclear',
+  409: 'exists',
+  412: 'exists',
+  429: 'throttled',
+};
+
+const replySchema = z.object({
+  error: z.object({
+    message: z.string(),
+    status: z.string().optional(),
+    errors: z.array(z.object({ reason: z.string().optional() })).optional(),
+    details: z.array(z.object({ reason: z.string().optional() })).optional(),
+  }),
+});
+
+export function faultFor(code: string | undefined, httpStatus = 400): Fault {
+  return FAULTS[code ?? ''] ?? BY_HTTP_STATUS[httpStatus] ?? (httpStatus >= 500 ? 'unclear' : 'invalid');
+}
+
+/** Two cases share their code with others, and differ only in their text. */
+function refine(code: string | undefined, message: string): Fault | undefined {
+  if (code === 'RESOURCE_EXHAUSTED') return /per (minute|second)|rate/i.test(message) ? 'throttled' : 'quota';
+  return code === 'INVALID_ARGUMENT' && /^(Service account|Role) .* does not exist/.test(message)
+    ? 'missing'
+    : undefined;
+}
+
+export function errorFrom(action: string, httpStatus: number, reply: unknown): CloudError {
+  const { message = `HTTP ${httpStatus}`, status, errors, details } = replySchema.safeParse(reply).data?.error ?? {};
+  const reasons = [...(errors ?? []), ...(details ?? [])].flatMap(({ reason }) => reason ?? []);
+  const cloudCode = reasons.find((reason) => Object.hasOwn(FAULTS, reason)) ?? status ?? reasons[0];
+  const hint =
+    cloudCode === 'SERVICE_DISABLED' ? 'Enable that API in the project, and run the command again.' : undefined;
+  return new CloudError(refine(cloudCode, message) ?? faultFor(cloudCode, httpStatus), `${action}: ${message}`, {
+    cloudCode,
+    hint,
+  });
+}

@@ -1,0 +1,142 @@
+// Machines, with their templates, groups and identities.
+import { required } from '../../../base/errors.ts';
+import { hashOf } from '../../../base/hash.ts';
+import type { Ref, Resource } from '../../../engine/graph.ts';
+import type { MachineTemplate } from '../../../kubernetes/machines.ts';
+import { CONTROL_PLANE } from '../../../spec/schema.ts';
+import { accountKeyOf, CONTROL_PLANE_PERMISSIONS, scopesOf } from '../identity.ts';
+import { BASTION_PREFIX } from '../kinds/bastion.ts';
+import { groupKeyIn } from '../kinds/control-plane.ts';
+import { POOL_PREFIX } from '../kinds/pool.ts';
+import type { Connection, Launch } from '../launch.ts';
+import type { Firewalls } from './firewalls.ts';
+import type { Draft, Network, Value } from './network.ts';
+
+export class Machines {
+  readonly #draft: Draft;
+  readonly #network: Network;
+  readonly #firewalls: Firewalls;
+  /** What IAM's resources are made after; see their kinds. */
+  readonly #anchor: Resource;
+  readonly #accounts = new Map<string, Resource>();
+
+  constructor(draft: Draft, network: Network, firewalls: Firewalls, anchor: Resource) {
+    this.#draft = draft;
+    this.#network = network;
+    this.#firewalls = firewalls;
+    this.#anchor = anchor;
+  }
+
+  /** Gives the groups. */
+  addControlPlanes(): Resource[] {
+    const { graph, kinds, layout } = this.#draft;
+    const shared = required(layout.controlPlanes[0], 'a control plane').template;
+    const source = graph.add(
+      kinds.instanceTemplate,
+      this.#templateKey(CONTROL_PLANE, shared),
+      this.#launch(CONTROL_PLANE, shared),
+    );
+    const after = [...this.#network.wayOut, ...this.#firewalls.addRole('control-plane')];
+    const zones = [...new Set(layout.controlPlanes.map(({ zone }) => zone))].sort();
+    return zones.map((zone) => {
+      const group = graph.add(kinds.controlPlaneGroup, groupKeyIn(zone), (ref) => ({ zone, template: ref(source) }));
+      for (const { name, template } of layout.controlPlanes.filter((slot) => slot.zone === zone)) {
+        const { fingerprint, userData } = template;
+        graph.add(kinds.controlPlane, name, (ref) => ({ zone, group: ref(group), fingerprint, userData }), after);
+      }
+      return group;
+    });
+  }
+
+  addPools(privateRule: Resource): void {
+    const { graph, kinds, layout } = this.#draft;
+    const after = [...this.#network.wayOut, ...this.#firewalls.addRole('worker')];
+    for (const { name, size, zones, capacity, template } of layout.pools) {
+      const key = POOL_PREFIX + name;
+      const launch = this.#launch(key, template);
+      const source = graph.add(kinds.instanceTemplate, this.#templateKey(key, template), (ref) => ({
+        ...launch(ref),
+        spot: capacity === 'spot',
+        userData: template.userData,
+        apiAddress: ref(privateRule, 'serviceName'),
+      }));
+      graph.add(kinds.pool, key, (ref) => ({ template: ref(source), zones, size }), after);
+    }
+  }
+
+  addBastions(): void {
+    const { graph, kinds, layout, spec, zones } = this.#draft;
+    for (const bastion of layout.bastions) {
+      const { name, machineType, fingerprint, expiresAt, userData } = bastion;
+      const placed = { zone: required(zones[0], 'a zone'), fallbackType: spec.controlPlane.machineType };
+      graph.add(
+        kinds.bastion,
+        BASTION_PREFIX + name,
+        (ref) => ({
+          ...placed,
+          machineType,
+          fingerprint,
+          expiresAt,
+          userData,
+          connection: { ...this.#connection(ref), publicIp: true, podRange: undefined },
+        }),
+        this.#firewalls.addBastion(bastion),
+      );
+    }
+  }
+
+  /** The rest of a template follows from these and from fields that cannot change. No generated id is among them. */
+  #templateKey(key: string, { fingerprint }: MachineTemplate): string {
+    return `${key}-${hashOf([fingerprint, this.#draft.spec.tags], 6)}`;
+  }
+
+  #connection(ref: Ref): Connection {
+    const { network, subnetwork, ipv6, pods } = this.#network;
+    return {
+      network: network(ref),
+      subnetwork: subnetwork(ref),
+      publicIp: this.#draft.spec.network.topology === 'public',
+      ipv6: ipv6?.access,
+      podRange: pods?.rangeName,
+    };
+  }
+
+  #launch(key: string, template: MachineTemplate): (ref: Ref) => Launch {
+    const { scope } = this.#draft;
+    const { role, fields, image, fingerprint } = template;
+    const email = this.#account(template);
+    return (ref) => ({
+      key,
+      fields,
+      image,
+      fingerprint,
+      connection: this.#connection(ref),
+      networkTags: [scope.nodeTag, scope.name(role)],
+      account: { email: email(ref), scopes: scopesOf(role, fields) },
+    });
+  }
+
+  #account({ pool, fields }: MachineTemplate): Value {
+    const key = accountKeyOf(pool, fields);
+    if (key === undefined) return () => fields.identity?.existing ?? '';
+    const account = this.#accounts.get(key) ?? this.#addAccount(key, fields.identity?.policies ?? []);
+    return (ref) => ref(account);
+  }
+
+  #addAccount(key: string, policies: readonly string[]): Resource {
+    const { graph, kinds } = this.#draft;
+    const account = graph.add(kinds.serviceAccount, key, () => ({}), [this.#anchor]);
+    const own =
+      key === CONTROL_PLANE
+        ? [graph.add(kinds.role, key, () => ({ permissions: CONTROL_PLANE_PERMISSIONS }), [this.#anchor])]
+        : [];
+    if (own.length + policies.length > 0) {
+      graph.add(kinds.binding, key, (ref) => ({
+        email: ref(account),
+        roles: [...own.map((role) => ref(role)), ...policies],
+      }));
+    }
+    this.#accounts.set(key, account);
+    return account;
+  }
+}

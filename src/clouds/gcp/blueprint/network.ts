@@ -1,0 +1,86 @@
+import type { Graph, Ref, Resource } from '../../../engine/graph.ts';
+import type { Layout } from '../../../kubernetes/machines.ts';
+import type { ClusterSpec } from '../../../spec/schema.ts';
+import type { Details } from '../details.ts';
+import type { Kinds } from '../kinds/index.ts';
+import type { Connection } from '../launch.ts';
+import type { Scope } from '../scope.ts';
+
+export const POD_RANGE = 'pods';
+
+/** A blueprint being drawn. */
+export interface Draft {
+  graph: Graph;
+  kinds: Kinds;
+  scope: Scope;
+  spec: ClusterSpec;
+  details: Details;
+  zones: readonly string[];
+  networkCidr: string;
+  layout: Layout;
+}
+
+/** Something that is either borrowed, and known, or ours, and known once it is made. */
+export type Value = (ref: Ref) => string;
+
+export interface Network {
+  network: Value;
+  subnetwork: Value;
+  /** Present when dual-stack. */
+  ipv6?: { range: Value; access: NonNullable<Connection['ipv6']> };
+  /** Present with alias ranges, where pods' own addresses are on the network. */
+  pods?: { rangeName: string; cidr: string };
+  /** What a private machine needs to reach the internet. */
+  wayOut: Resource[];
+}
+
+function ownNetwork({ graph, kinds, spec, networkCidr }: Draft, pods: Network['pods']): Omit<Network, 'wayOut'> {
+  const dualStack = spec.network.ipFamily === 'dual-stack';
+  const network = graph.add(kinds.network, 'network', () => ({ autoCreateSubnetworks: false }));
+  const subnetwork = graph.add(kinds.subnetwork, 'nodes', (ref) => ({
+    network: ref(network),
+    ipCidrRange: networkCidr,
+    privateIpGoogleAccess: true,
+    secondaryIpRanges: pods && [{ rangeName: pods.rangeName, ipCidrRange: pods.cidr }],
+    ...(dualStack && { stackType: 'IPV4_IPV6', ipv6AccessType: 'EXTERNAL' }),
+  }));
+  return {
+    network: (ref) => ref(network),
+    subnetwork: (ref) => ref(subnetwork),
+    ipv6: dualStack ? { range: (ref) => ref(subnetwork, 'ipv6Range'), access: 'external' } : undefined,
+  };
+}
+
+function borrowedNetwork({ network, subnetwork, ipv6 }: NonNullable<Details['borrowed']>): Omit<Network, 'wayOut'> {
+  return {
+    network: () => network,
+    subnetwork: () => subnetwork,
+    ipv6: ipv6 && { range: () => ipv6.range, access: ipv6.external ? 'external' : 'internal' },
+  };
+}
+
+export function addNetwork(draft: Draft): Network {
+  const { graph, kinds, scope, spec, details } = draft;
+  const { aliasIps, existing } = spec.cloud.gcp ?? {};
+  const pods = aliasIps
+    ? { rangeName: existing?.podRange ?? POD_RANGE, cidr: spec.network.podCidrs[0] ?? '' }
+    : undefined;
+  const base = details.borrowed ? borrowedNetwork(details.borrowed) : ownNetwork(draft, pods);
+  if (spec.network.topology === 'public' || spec.network.nat === 'none' || details.borrowed?.hasNat)
+    return { ...base, pods, wayOut: [] };
+  // Cloud NAT is regional and lives in no zone, so `per-zone` and `single` are the same thing.
+  const router = graph.add(kinds.router, 'nat', (ref) => ({
+    network: base.network(ref),
+    nats: [
+      {
+        name: scope.name('nat'),
+        natIpAllocateOption: 'AUTO_ONLY',
+        sourceSubnetworkIpRangesToNat: 'LIST_OF_SUBNETWORKS',
+        subnetworks: [{ name: base.subnetwork(ref), sourceIpRangesToNat: ['ALL_IP_RANGES'] }],
+        enableDynamicPortAllocation: true,
+        enableEndpointIndependentMapping: false,
+      },
+    ],
+  }));
+  return { ...base, pods, wayOut: [router] };
+}

@@ -1,0 +1,71 @@
+import * as z from 'zod';
+import { required } from '../../base/errors.ts';
+import type { ClusterIdentity } from '../../base/identity.ts';
+import { distinct } from '../../base/lists.ts';
+import { allFinished } from '../../base/runtime.ts';
+import { unless } from '../../engine/faults.ts';
+import type { Cloud, Connection } from '../provider.ts';
+import { Gcp } from './api/client.ts';
+import { Compute } from './api/compute.ts';
+import { identityRolloutFields } from './identity.ts';
+import { findImage } from './images.ts';
+import { NETWORKING } from './kinds/networking.ts';
+import { USER_DATA } from './launch.ts';
+import { FILTERS, marksIn } from './marks.ts';
+import { place } from './placement.ts';
+import { openSite } from './site.ts';
+import { CONSISTENCY_MS, PayloadStore, RecordStore, recordEntries } from './store.ts';
+
+const described = z.object({ description: z.string().default('') });
+
+/** Every other kind is made after one of these, and deleted before it. */
+async function markedClusters(gcp: Gcp, name: string | undefined): Promise<ClusterIdentity[]> {
+  const { region } = gcp.block;
+  const compute = new Compute(gcp);
+  const filter = name ? FILTERS.name(name) : FILTERS.region(region);
+  const { network, firewall, address, healthCheck } = NETWORKING;
+  const paths = [network, firewall, address, healthCheck, { level: 'global', collection: 'instanceTemplates' }].map(
+    ({ level, collection }) => `${gcp.projectPath}/${level === 'global' ? level : `regions/${region}`}/${collection}`,
+  );
+  const listings = await allFinished([
+    ...paths.map((path) => compute.list(path, described, { filter, fields: 'nextPageToken,items(description)' })),
+    compute.listEverywhere('instances', described, filter),
+  ]);
+  const marks = listings.flat().flatMap(({ description }) => marksIn(description) ?? []);
+  const clusters = marks.filter((each) => each.region === region && (name ?? each.cluster.name) === each.cluster.name);
+  return distinct(
+    clusters.map(({ cluster }) => cluster),
+    ({ id }) => id,
+  );
+}
+
+/** Google does not describe every kind of token; a bad one fails the next call anyway. */
+async function callerOf(gcp: Gcp): Promise<string> {
+  const schema = z.object({ email: z.string().optional(), azp: z.string().optional() });
+  const token = await unless(
+    'invalid',
+    gcp.call({ service: 'oauth2', action: 'tokeninfo', method: 'POST', path: 'tokeninfo' }, schema),
+  );
+  return token?.email ?? token?.azp ?? 'unnamed-gcp-principal';
+}
+
+export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
+  const gcp = await Gcp.signIn(required(cloud.gcp, 'the GCP block'), runtime, calls);
+  return {
+    caller: await callerOf(gcp),
+    emulated: gcp.emulated,
+    consistencyMs: CONSISTENCY_MS,
+    userData: USER_DATA,
+    now: () => gcp.clock.now(),
+    records: (name) => new RecordStore(gcp, name),
+    secrets: (name) => new PayloadStore(gcp, name),
+    recordEntries: () => recordEntries(gcp),
+    markedClusters: (name) => markedClusters(gcp, name),
+    place: (request) => place(gcp, request),
+    findImage: (fields, path) => findImage(gcp, fields, path),
+    rolloutFields: identityRolloutFields,
+    open: (scope) => openSite(gcp, scope),
+    // Connections belong to the process's own agent, which does not keep it alive.
+    close: () => {},
+  };
+}

@@ -1,0 +1,209 @@
+// Service accounts, the control plane's role, and their bindings in the project's policy.
+import * as z from 'zod';
+import { allFinished } from '../../../base/runtime.ts';
+import { CloudError, unless } from '../../../engine/faults.ts';
+import { Patience } from '../../../engine/patience.ts';
+import { type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
+import { CONTROL_PLANE } from '../../../spec/schema.ts';
+import { paged, type Request } from '../api/client.ts';
+import type { Scope } from '../scope.ts';
+
+/** Beyond this many, one listing of the project's accounts is cheaper than asking for each. */
+const MOST_ASKED_BY_NAME = 4;
+const POLICY_VERSION = 3;
+/** These hang on a Compute Engine resource, whose marks can be searched for, so that they outlive none. */
+const ANCHOR = 'health-check';
+
+const description = z.string().default('');
+const accountSchema = z.object({ email: z.string(), description });
+const roleSchema = z.object({
+  description,
+  deleted: z.boolean().optional(),
+  includedPermissions: z.array(z.string()).default([]),
+});
+const bindingSchema = z.looseObject({
+  role: z.string(),
+  members: z.array(z.string()).default([]),
+  condition: z.unknown().optional(),
+});
+const policySchema = z.looseObject({ bindings: z.array(bindingSchema).default([]) });
+type Policy = z.output<typeof policySchema>;
+
+const accountId = (scope: Scope, key: string): string => scope.name(key, 30);
+const domainOf = ({ gcp }: Scope): string => `@${gcp.block.project}.iam.gserviceaccount.com`;
+const emailOf = (scope: Scope, key: string): string => accountId(scope, key) + domainOf(scope);
+/** Undefined when the record is lost. */
+const knownKeys = ({ details }: Scope): string[] | undefined =>
+  details && [...details.accounts.wanted, ...details.accounts.retired];
+
+export function serviceAccountKind(scope: Scope): Kind<Record<string, never>, undefined> {
+  const { gcp } = scope;
+  const collection = `${gcp.projectPath}/serviceAccounts`;
+  const request = (verb: string, path = collection): Request => ({
+    service: 'iam',
+    action: `serviceAccounts.${verb}`,
+    path,
+  });
+
+  async function candidates(): Promise<z.output<typeof accountSchema>[]> {
+    const keys = knownKeys(scope);
+    if (!keys || keys.length > MOST_ASKED_BY_NAME) {
+      return gcp.list(
+        { ...request('list'), query: { pageSize: 100 } },
+        paged.extend({ accounts: z.array(accountSchema).optional() }),
+        (page) => page.accounts,
+      );
+    }
+    const asked = keys.map((key) =>
+      unless('missing', gcp.call(request('get', `${collection}/${emailOf(scope, key)}`), accountSchema)),
+    );
+    return (await allFinished(asked)).flatMap((account) => account ?? []);
+  }
+
+  return {
+    name: 'service-account',
+    uses: [ANCHOR],
+    actions: {
+      read: ['iam.serviceAccounts.get', 'iam.serviceAccounts.list'],
+      write: ['iam.serviceAccounts.create', 'iam.serviceAccounts.delete'],
+    },
+    list: async () =>
+      scope.claim(await candidates()).map(({ key, item }) => ({ key, id: item.email, state: undefined })),
+    async create(_props, { key }) {
+      const body = {
+        accountId: accountId(scope, key),
+        serviceAccount: { displayName: `${scope.cluster.name} ${key}`, description: scope.description(key) },
+      };
+      const { email } = await gcp.call({ ...request('create'), method: 'POST', body, write: 'once' }, accountSchema);
+      return { key, id: email, state: undefined };
+    },
+    delete: ({ id }) =>
+      gcp.send({ ...request('delete', `${collection}/${id}`), method: 'DELETE', write: 'repeatable' }),
+  };
+}
+
+export function roleKind(scope: Scope): Kind<{ permissions: readonly string[] }, string[]> {
+  const { gcp, cluster } = scope;
+  const roleId = `keelson_control_plane_${cluster.id}`;
+  const id = `${gcp.projectPath}/roles/${roleId}`;
+  const request = (verb: string, path = id): Request => ({ service: 'iam', action: `roles.${verb}`, path });
+  const read = (): Promise<z.output<typeof roleSchema> | undefined> =>
+    unless('missing', gcp.call(request('get'), roleSchema));
+  return {
+    name: 'iam-role',
+    uses: [ANCHOR],
+    actions: {
+      read: ['iam.roles.get'],
+      write: ['create', 'update', 'delete', 'undelete'].map((verb) => `iam.roles.${verb}`),
+    },
+    async list() {
+      const role = knownKeys(scope)?.includes(CONTROL_PLANE) === false ? undefined : await read();
+      return scope
+        .claim(role && !role.deleted ? [role] : [])
+        .map(({ key, item }) => ({ key, id, state: item.includedPermissions }));
+    },
+    diff: ({ state }, { permissions }) => setDifferences('permissions', state, permissions),
+    /** A deleted role keeps its name for weeks, so it is brought back. */
+    async create({ permissions }, { key }) {
+      const role = {
+        title: `Keelson ${cluster.name} control plane`,
+        description: scope.description(key),
+        stage: 'GA',
+        includedPermissions: permissions,
+      };
+      const write = (await read())?.deleted
+        ? { ...request('undelete', `${id}:undelete`), body: {} }
+        : { ...request('create', `${gcp.projectPath}/roles`), body: { roleId, role } };
+      return {
+        key,
+        id,
+        state: (await gcp.call({ ...write, method: 'POST', write: 'once' }, roleSchema)).includedPermissions,
+      };
+    },
+    update: (_found, { permissions }) =>
+      gcp.send({
+        ...request('patch'),
+        method: 'PATCH',
+        query: { updateMask: 'includedPermissions' },
+        body: { includedPermissions: permissions },
+        write: 'repeatable',
+      }),
+    delete: () => gcp.send({ ...request('delete'), method: 'DELETE', write: 'once' }),
+  };
+}
+
+/** A deleted account's bindings stay in the policy, under another prefix. */
+const emailIn = (member: string): string | undefined => /^(?:deleted:)?serviceAccount:([^?]+)/.exec(member)?.[1];
+
+function withRoles(policy: Policy, email: string, roles: readonly string[]): Policy {
+  const bindings = policy.bindings.map((binding) => ({
+    ...binding,
+    members: binding.members.filter((member) => emailIn(member) !== email),
+  }));
+  for (const role of roles) {
+    const binding = bindings.find((each) => each.role === role && !each.condition);
+    if (binding) binding.members.push(`serviceAccount:${email}`);
+    else bindings.push({ role, members: [`serviceAccount:${email}`] });
+  }
+  return { ...policy, version: POLICY_VERSION, bindings: bindings.filter(({ members }) => members.length > 0) };
+}
+
+/** The roles of one of our accounts. The policy is everyone's, so it is only ever changed against its etag. */
+export function bindingKind(scope: Scope): Kind<{ email: string; roles: string[] }, string[]> {
+  const { gcp, cluster } = scope;
+  const request = (verb: string, body: object): Request => ({
+    service: 'cloudresourcemanager',
+    action: `projects.${verb}`,
+    method: 'POST',
+    path: `${gcp.projectPath}:${verb}`,
+    body,
+  });
+  const read = (): Promise<Policy> =>
+    gcp.call(request('getIamPolicy', { options: { requestedPolicyVersion: POLICY_VERSION } }), policySchema);
+
+  async function setRoles(email: string, roles: readonly string[]): Promise<void> {
+    const patience = new Patience(gcp.runtime, 'the IAM policy');
+    for (;;) {
+      const policy = withRoles(await read(), email, roles);
+      if (await unless('exists', gcp.call({ ...request('setIamPolicy', { policy }), write: 'once' }, z.object({}))))
+        return;
+      await patience.endure(new CloudError('busy', "Others keep changing the project's IAM policy"), ['busy']);
+    }
+  }
+
+  return {
+    name: 'iam-binding',
+    uses: ['service-account', 'iam-role'],
+    actions: { read: ['resourcemanager.projects.getIamPolicy'], write: ['resourcemanager.projects.setIamPolicy'] },
+    async list() {
+      const keys = knownKeys(scope);
+      const suffix = `-${cluster.id}${domainOf(scope)}`;
+      const found = new Map<string, Found<string[]>>();
+      for (const { role, members, condition } of keys?.length === 0 ? [] : (await read()).bindings) {
+        for (const member of members.filter((each) => each.includes(suffix))) {
+          const email = emailIn(member) ?? '';
+          const key = keys ? keys.find((each) => emailOf(scope, each) === email) : email;
+          if (!key) continue;
+          const state = [
+            ...(found.get(key)?.state ?? []),
+            member.startsWith('deleted:')
+              ? `${role} (of a deleted account)`
+              : condition
+                ? `${role} (conditional)`
+                : role,
+          ];
+          found.set(key, { key, id: email, state });
+        }
+      }
+      return [...found.values()];
+    },
+    summary: ({ roles }) => ({ roles }),
+    diff: ({ state }, { roles }) => setDifferences('roles', state, roles),
+    async create({ email, roles }, { key }) {
+      await setRoles(email, roles);
+      return { key, id: email, state: roles };
+    },
+    update: ({ id }, { roles }) => setRoles(id, roles),
+    delete: ({ id }) => setRoles(id, []),
+  };
+}

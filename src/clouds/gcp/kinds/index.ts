@@ -1,0 +1,32 @@
+import type { Scope } from '../scope.ts';
+import { bastionKind } from './bastion.ts';
+import { computeKind } from './compute-kind.ts';
+import { controlPlaneGroupKind, controlPlaneKind } from './control-plane.ts';
+import { dnsNameKind } from './dns-name.ts';
+import { bindingKind, roleKind, serviceAccountKind } from './iam.ts';
+import { instanceTemplateKind } from './instance-template.ts';
+import { NETWORKING } from './networking.ts';
+import { poolKind } from './pool.ts';
+
+const MAKERS = {
+  serviceAccount: serviceAccountKind,
+  role: roleKind,
+  binding: bindingKind,
+  instanceTemplate: instanceTemplateKind,
+  controlPlaneGroup: controlPlaneGroupKind,
+  controlPlane: controlPlaneKind,
+  pool: poolKind,
+  bastion: bastionKind,
+  dnsName: dnsNameKind,
+};
+
+export type Kinds = Record<keyof typeof NETWORKING, ReturnType<typeof computeKind>> & {
+  [Name in keyof typeof MAKERS]: ReturnType<(typeof MAKERS)[Name]>;
+};
+
+export function kindsFor(scope: Scope): Kinds {
+  return Object.fromEntries([
+    ...Object.entries(NETWORKING).map(([name, definition]) => [name, computeKind(scope, definition)]),
+    ...Object.entries(MAKERS).map(([name, make]) => [name, make(scope)]),
+  ]);
+}

@@ -1,0 +1,54 @@
+import type { Kind } from '../../../engine/resource.ts';
+import type { UserData } from '../../../kubernetes/machines.ts';
+import { resourceSchema } from '../api/resources.ts';
+import { type Launch, propertiesOf, userDataText } from '../launch.ts';
+import { FILTERS } from '../marks.ts';
+import { permissions, type Scope } from '../scope.ts';
+import { deletion } from './compute-kind.ts';
+
+interface Props extends Launch {
+  /** Absent for the control plane, whose machines each have their own. */
+  userData?: UserData;
+  apiAddress?: string;
+}
+
+/** Immutable. Its key holds a hash of its content, so a change makes another and leaves this one undeclared. */
+export function instanceTemplateKind(scope: Scope): Kind<Props, undefined> {
+  const collection = scope.global('instanceTemplates');
+  return {
+    name: 'instance-template',
+    uses: ['subnetwork', 'service-account'],
+    actions: {
+      read: permissions('instanceTemplates', 'list'),
+      write: [
+        ...permissions('instanceTemplates', 'create delete'),
+        ...permissions('subnetworks', 'use useExternalIp'),
+        'compute.images.useReadOnly',
+        'compute.globalOperations.get',
+        'iam.serviceAccounts.actAs',
+      ],
+    },
+    async list() {
+      const query = { filter: FILTERS.id(scope.cluster.id), fields: 'nextPageToken,items(name,selfLink,description)' };
+      return scope
+        .claim(await scope.compute.list(collection, resourceSchema, query))
+        .map(({ key, item }) => ({ key, id: item.selfLink, state: undefined }));
+    },
+    summary: ({ fields: { machineType, confidential }, image, spot }) => ({
+      machineType,
+      image,
+      confidential,
+      spot: spot || undefined,
+    }),
+    async create(props, { key }) {
+      const id = `${collection}/${scope.name(key)}`;
+      const userData = props.userData && (await userDataText(scope, props.userData, props.apiAddress));
+      await scope.compute.insert(id, {
+        description: scope.description(key),
+        properties: propertiesOf(scope, props, userData),
+      });
+      return { key, id, state: undefined };
+    },
+    ...deletion(scope),
+  };
+}

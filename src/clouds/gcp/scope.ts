@@ -1,0 +1,99 @@
+// One cluster in its project: its names, its marks, and what they prove.
+import { type ClusterIdentity, controllerName, marksOf, resourceName } from '../../base/identity.ts';
+import type { Difference } from '../../engine/resource.ts';
+import type { Tags } from '../../engine/store.ts';
+import type { ClusterSpec } from '../../spec/schema.ts';
+import type { SiteScope } from '../provider.ts';
+import type { Gcp } from './api/client.ts';
+import { Compute } from './api/compute.ts';
+import type { Labelled } from './api/resources.ts';
+import { type Details, detailsOf } from './details.ts';
+import { descriptionOf, marksIn } from './marks.ts';
+
+export interface Claimed<T> {
+  key: string;
+  item: T;
+}
+
+export class Scope {
+  readonly gcp: Gcp;
+  readonly compute: Compute;
+  readonly cluster: ClusterIdentity;
+  /** These are absent when the record is lost. */
+  readonly spec: ClusterSpec | undefined;
+  readonly details: Details | undefined;
+  readonly zones: readonly string[] | undefined;
+  readonly notes: readonly string[];
+  readonly #retiredTags: readonly string[];
+
+  constructor(gcp: Gcp, { cluster, spec, placement, retiredTags, notes }: SiteScope) {
+    this.gcp = gcp;
+    this.compute = new Compute(gcp);
+    this.cluster = cluster;
+    this.spec = spec;
+    this.details = detailsOf(placement);
+    this.zones = placement?.zones;
+    this.notes = notes;
+    this.#retiredTags = retiredTags;
+  }
+
+  name(key: string, maxLength = 63): string {
+    return resourceName(this.cluster, key, maxLength);
+  }
+
+  /** The network tag of all nodes, which the cloud controller manager aims its firewall rules at. */
+  get nodeTag(): string {
+    return controllerName(this.cluster);
+  }
+
+  global(collection: string, project = this.gcp.projectPath): string {
+    return `${project}/global/${collection}`;
+  }
+
+  regional(collection: string, project = this.gcp.projectPath): string {
+    return `${project}/regions/${this.gcp.block.region}/${collection}`;
+  }
+
+  zonal(zone: string, collection: string): string {
+    return `${this.gcp.projectPath}/zones/${zone}/${collection}`;
+  }
+
+  description(key: string): string {
+    return descriptionOf({ cluster: this.cluster, key, region: this.gcp.block.region });
+  }
+
+  /** Those whose description carries this cluster's marks. */
+  claim<T extends { description: string }>(items: readonly T[]): Claimed<T>[] {
+    return items.flatMap((item) => {
+      const marks = marksIn(item.description);
+      return marks?.cluster.id === this.cluster.id ? [{ key: marks.key, item }] : [];
+    });
+  }
+
+  labels(key: string): Tags {
+    return { ...this.spec?.tags, ...marksOf(this.cluster, key) };
+  }
+
+  /** Labels that others added are left alone. */
+  labelDifferences({ labels }: Labelled, key: string, path = 'labels'): Difference[] {
+    const wanted = this.labels(key);
+    const own = (name: string): string | null => (Object.hasOwn(labels, name) ? (labels[name] ?? null) : null);
+    const changes = [...Object.entries(wanted), ...this.#retiredTags.map((name) => [name, null] as const)];
+    return changes
+      .filter(([name, to]) => own(name) !== to)
+      .map(([name, to]) => ({ path: `${path}.${name}`, from: own(name), to }));
+  }
+
+  async relabel(resource: Labelled, key: string): Promise<void> {
+    if (this.labelDifferences(resource, key).length === 0) return;
+    const kept = Object.entries(resource.labels).filter(([name]) => !this.#retiredTags.includes(name));
+    const body = {
+      labels: { ...Object.fromEntries(kept), ...this.labels(key) },
+      labelFingerprint: resource.labelFingerprint,
+    };
+    await this.compute.invoke(resource.selfLink, 'setLabels', { body });
+  }
+}
+
+export const permissions = (collection: string, verbs: string): string[] =>
+  verbs.split(' ').map((verb) => `compute.${collection}.${verb}`);

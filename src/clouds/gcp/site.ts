@@ -1,0 +1,57 @@
+import { required } from '../../base/errors.ts';
+import { unless } from '../../engine/faults.ts';
+import { Graph } from '../../engine/graph.ts';
+import type { Layout, Machine } from '../../kubernetes/machines.ts';
+import { CONTROL_PLANE } from '../../spec/schema.ts';
+import type { Site, SiteScope } from '../provider.ts';
+import type { Gcp } from './api/client.ts';
+import { addApi, addHealthCheck } from './blueprint/api.ts';
+import { Firewalls } from './blueprint/firewalls.ts';
+import { Machines } from './blueprint/machines.ts';
+import { addNetwork, type Draft } from './blueprint/network.ts';
+import { controllerFor } from './controller.ts';
+import { deleteMember, groupPath } from './groups.ts';
+import { kindsFor } from './kinds/index.ts';
+import { removeWorker } from './kinds/pool.ts';
+import { notesOf, sweptKinds } from './kinds/swept.ts';
+import { Scope } from './scope.ts';
+import { viewOf } from './view.ts';
+
+async function removeMachine(scope: Scope, machine: Machine, shrink: boolean): Promise<void> {
+  const { id, zone, role } = machine;
+  if (role === 'worker') return removeWorker(scope, machine, shrink);
+  await unless(
+    'missing',
+    deleteMember(scope, groupPath(scope, CONTROL_PLANE, zone), `${scope.zonal(zone, 'instances')}/${id}`),
+  );
+}
+
+export function openSite(gcp: Gcp, siteScope: SiteScope): Site {
+  const scope = new Scope(gcp, siteScope);
+  const kinds = kindsFor(scope);
+
+  function blueprint(layout: Layout): Graph {
+    const { zones, networkCidr } = required(siteScope.placement, 'a placement');
+    const [spec, details] = [required(scope.spec, 'a spec'), required(scope.details, 'a placement')];
+    const draft: Draft = { graph: new Graph(), kinds, scope, spec, details, zones, networkCidr, layout };
+    const network = addNetwork(draft);
+    const healthCheck = addHealthCheck(draft);
+    const firewalls = new Firewalls(draft, network);
+    const machines = new Machines(draft, network, firewalls, healthCheck);
+    firewalls.addApi();
+    firewalls.addPods();
+    machines.addPools(addApi(draft, network, healthCheck, machines.addControlPlanes()));
+    machines.addBastions();
+    return draft.graph;
+  }
+
+  return {
+    kinds: [...Object.values(kinds), ...sweptKinds(scope)],
+    viewKinds: [kinds.controlPlane, kinds.pool, kinds.bastion, kinds.firewall, kinds.address],
+    blueprint,
+    view: (observation) => viewOf(kinds, observation),
+    controller: async () => controllerFor(scope, required(scope.spec, 'a spec')),
+    removeMachine: (machine, { shrink }) => removeMachine(scope, machine, shrink),
+    noteBeforeDestroy: notesOf,
+  };
+}

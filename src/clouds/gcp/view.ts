@@ -1,0 +1,72 @@
+// From what was observed to the machines, bastions and addresses that the Kubernetes layer works with.
+import type { Observation } from '../../engine/observation.ts';
+import type { Bastion, BastionName, ClusterView, Machine } from '../../kubernetes/machines.ts';
+import { CONTROL_PLANE } from '../../spec/schema.ts';
+import { firewallSettings, nameIn, placeIn } from './api/resources.ts';
+import { API_KEYS } from './blueprint/api.ts';
+import { bastionRuleKeys } from './blueprint/firewalls.ts';
+import type { Member } from './fleet.ts';
+import { BASTION_PREFIX, EXPIRY_LABEL } from './kinds/bastion.ts';
+import type { Kinds } from './kinds/index.ts';
+import { POOL_PREFIX, sizeOf } from './kinds/pool.ts';
+import { FINGERPRINT_LABEL } from './launch.ts';
+
+/** A machine's id is its name, which is what Google's tools take, and its node's name. */
+function hostOf({ path, instance, state }: Member): Omit<Machine, 'name' | 'nodeName' | 'pool' | 'role'> {
+  const card = instance?.networkInterfaces[0];
+  return {
+    id: nameIn(path),
+    zone: placeIn(path),
+    state,
+    privateIp: card?.networkIP,
+    publicIp: card?.accessConfigs?.[0]?.natIP,
+    ipv6: card?.ipv6Address ?? card?.ipv6AccessConfigs?.[0]?.externalIpv6,
+    fingerprint: instance?.labels[FINGERPRINT_LABEL],
+  };
+}
+
+function bastionsOf(kinds: Kinds, observation: Observation): Bastion[] {
+  const rules = observation.of(kinds.firewall);
+  return observation.of(kinds.bastion).map(({ key, state: member }) => {
+    const ingress = rules
+      .filter((rule) => bastionRuleKeys(key).includes(rule.key))
+      .map(({ state }) => firewallSettings.parse(state));
+    const expiry = new Date(Number(member.instance?.labels[EXPIRY_LABEL]));
+    return {
+      ...hostOf(member),
+      name: key.slice(BASTION_PREFIX.length) as BastionName,
+      expiresAt: Number.isNaN(expiry.getTime()) ? undefined : expiry.toISOString(),
+      allowedCidrs: ingress.flatMap(({ disabled, sourceRanges }) => (disabled ? [] : sourceRanges)),
+    };
+  });
+}
+
+export function viewOf(kinds: Kinds, observation: Observation): ClusterView {
+  const pools = observation
+    .of(kinds.pool)
+    .map(({ key, state: groups }) => ({ pool: key.slice(POOL_PREFIX.length), groups }));
+  const controlPlanes = observation
+    .of(kinds.controlPlane)
+    .map(
+      ({ key, id, state }): Machine => ({
+        ...hostOf(state),
+        name: key,
+        nodeName: id,
+        pool: CONTROL_PLANE,
+        role: 'control-plane',
+      }),
+    );
+  const workers = pools.flatMap(({ pool, groups }) =>
+    groups
+      .flatMap(({ members }) => members.map(hostOf))
+      .map((host): Machine => ({ ...host, name: host.id, nodeName: host.id, pool, role: 'worker' })),
+  );
+  const address = (key: string): string | undefined =>
+    observation.of(kinds.address).find((found) => found.key === key)?.outputs?.address;
+  return {
+    machines: [...controlPlanes, ...workers],
+    poolSizes: Object.fromEntries(pools.map(({ pool, groups }) => [pool, sizeOf(groups)])),
+    bastions: bastionsOf(kinds, observation),
+    api: { public: address(API_KEYS.public), private: address(API_KEYS.private) },
+  };
+}

@@ -1,0 +1,223 @@
+import * as z from 'zod';
+import { prefixLength } from '../../base/cidr.ts';
+import { type Check, matches, matching } from '../fields.ts';
+import { each, finding } from '../findings.ts';
+import { chooseFrom } from '../nearest.ts';
+import { type Finding, type Path, quoted } from '../problems.ts';
+import type { ClusterSpec, MachineFields } from '../schema.ts';
+import type { CloudDefinition } from './definition.ts';
+
+const NAME = '[a-z]([a-z0-9-]{0,61}[a-z0-9])?';
+const PROJECT = '[a-z][a-z0-9-]{4,28}[a-z0-9]';
+const ACCOUNT = /^[a-z0-9-]+@[a-z0-9.-]+\.gserviceaccount\.com$/;
+const ACCOUNT_ADVICE = 'Write its e-mail address, such as name@my-project.iam.gserviceaccount.com.';
+
+const whole = (pattern: string): RegExp => new RegExp(`^${pattern}$`);
+
+export const gcpSchema = z.strictObject({
+  project: matching(
+    whole(PROJECT),
+    'a project id',
+    "Write the project's id, such as my-project, not its name or number.",
+  ).describe("The project's id. Fixed."),
+  region: matching(/^[a-z]+-[a-z]+\d{1,2}$/, 'a GCP region', 'Write it like europe-west3.').describe(
+    'The region, such as europe-west3. Fixed.',
+  ),
+  impersonateServiceAccount: matching(ACCOUNT, 'a service account', ACCOUNT_ADVICE)
+    .optional()
+    .describe('A service account to act as in every call.'),
+  aliasIps: z
+    .boolean()
+    .default(false)
+    .describe(
+      'With true, the cloud gives each machine a /24 of network.podCidrs and routes it, with no overlay. Fixed.',
+    ),
+  existing: z
+    .strictObject({
+      network: matching(
+        whole(`(projects/${PROJECT}/global/networks/)?${NAME}`),
+        'a network',
+        'Write its name or, for a Shared VPC, projects/HOST/global/networks/NAME.',
+      ).describe("The network's name or, for a Shared VPC, projects/HOST/global/networks/NAME. Fixed."),
+      subnetwork: matching(
+        whole(`(projects/${PROJECT}/regions/[a-z0-9-]+/subnetworks/)?${NAME}`),
+        'a subnetwork',
+        'Write its name.',
+      ).describe("The name of the machines' subnetwork. Fixed."),
+      podRange: matching(whole(NAME), 'the name of a secondary range', 'Write its name, not its addresses.')
+        .optional()
+        .describe("With aliasIps: the name of the subnetwork's secondary range for pods. Fixed."),
+    })
+    .optional()
+    .describe('A network to borrow. It is never deleted.'),
+});
+
+export type GcpSpec = z.output<typeof gcpSchema>;
+
+const BLOCK = ['spec', 'cloud', 'gcp'];
+
+const machineType = matches(
+  /^[a-z][a-z0-9]*(-[a-z0-9]+)+$/,
+  'a Compute Engine machine type',
+  'Write it like e2-standard-4.',
+);
+const image = matches(
+  whole(`(projects/${PROJECT}/global/images/)?(family/)?${NAME}`),
+  'an image or an image family',
+  'Write projects/PROJECT/global/images/NAME or projects/PROJECT/global/images/family/NAME.',
+);
+const kmsKey = matches(
+  /^projects\/[a-z0-9-]+\/locations\/[a-z0-9-]+\/keyRings\/[\w-]+\/cryptoKeys\/[\w-]+$/,
+  'a Cloud KMS key',
+  'Write projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY.',
+);
+const role = matches(
+  whole(`(projects/${PROJECT}/|organizations/\\d+/)?roles/[\\w.]+`),
+  'an IAM role',
+  'Write it like roles/artifactregistry.reader.',
+);
+const account = matches(ACCOUNT, 'a service account', ACCOUNT_ADVICE);
+const zoneOf = (region: string): Check =>
+  matches(whole(`${region}-[a-z]`), `a zone of ${region}`, `Write it like ${region}-b, or change the region.`);
+
+const DISK_TYPES = ['pd-balanced', 'pd-ssd', 'pd-standard', 'hyperdisk-balanced'];
+const diskType: Check = (type) =>
+  DISK_TYPES.includes(type)
+    ? undefined
+    : { message: `${quoted(type)} is not a disk type that Keelson makes`, suggestion: chooseFrom(type, DISK_TYPES) };
+
+const CONFIDENTIAL_TYPES = {
+  sev: ['n2d-standard-4', 'c2d-standard-4', 'c3d-standard-4', 'c4d-standard-4'],
+  'sev-snp': ['n2d-standard-4'],
+  tdx: ['c3-standard-4'],
+};
+const familyOf = (type: string): string => type.split('-')[0] ?? '';
+
+function* confidentialType({ confidential, machineType: type }: MachineFields, path: Path): Generator<Finding> {
+  const able = confidential ? CONFIDENTIAL_TYPES[confidential] : [type];
+  if (able.map(familyOf).includes(familyOf(type))) return;
+  const suggestion = `Use a type of the series ${able.map(familyOf).join(', ')}, such as ${able.join(' or ')}.`;
+  yield finding([...path, 'machineType'], `${type} cannot run with confidential: ${confidential}`, suggestion);
+}
+
+/** Both Ubuntu's image and the smallest disk. */
+const SMALLEST_DISK_GB = 10;
+
+function* diskSize(sizeGb: number | undefined, path: Path): Generator<Finding> {
+  if (sizeGb === undefined || sizeGb >= SMALLEST_DISK_GB) return;
+  yield finding(
+    [...path, 'sizeGb'],
+    `${sizeGb} GB is too small for a disk on GCP`,
+    `Write at least ${SMALLEST_DISK_GB}.`,
+  );
+}
+
+function* keysOf(path: Path, map: object, check: Check): Generator<Finding> {
+  for (const key of Object.keys(map)) {
+    const complaint = check(key);
+    if (complaint) yield { path: [...path, key], atKey: true, ...complaint };
+  }
+}
+
+/** Half of what an instance takes; the rest is for its user data. */
+const MOST_METADATA_BYTES = 250_000;
+const isMetadataKey = matches(/^[\w-]{1,128}$/, 'a metadata key', 'Use 1 to 128 letters, digits, "-" and "_".');
+const metadataKey: Check = (key) =>
+  /^(user-data(-encoding)?|created-by|instance-template|keelson-.*)$/i.test(key)
+    ? {
+        message: `the key ${quoted(key)} is reserved`,
+        suggestion: 'Choose another key. Scripts go in scripts.preInstall or scripts.preJoin.',
+      }
+    : isMetadataKey(key);
+
+function* instanceMetadata(metadata: Record<string, string>, path: Path): Generator<Finding> {
+  yield* keysOf(path, metadata, metadataKey);
+  const { length } = new TextEncoder().encode(Object.entries(metadata).flat().join(''));
+  if (length > MOST_METADATA_BYTES)
+    yield finding(path, `${length} bytes of metadata are too many`, `Keep ${MOST_METADATA_BYTES} at most.`);
+}
+
+/** GCP takes 64 labels on a resource; the rest is room for Keelson's and the cloud's own. */
+const MOST_TAGS = 54;
+const LABEL_ADVICE = 'up to 63 lower-case letters, digits, "-" and "_"';
+const labelKey = matches(
+  /^[a-z][a-z0-9_-]{0,62}$/,
+  'a label key that GCP takes',
+  `Use ${LABEL_ADVICE}, starting with a letter.`,
+);
+const labelValue = matches(/^[a-z0-9_-]{0,63}$/, 'a label value that GCP takes', `Use ${LABEL_ADVICE}.`);
+
+function* tagsAsLabels({ tags }: ClusterSpec): Generator<Finding> {
+  const keys = Object.keys(tags);
+  if (keys.length > MOST_TAGS)
+    yield finding(
+      ['spec', 'tags'],
+      `${keys.length} tags leave no room for Keelson's own`,
+      `Keep ${MOST_TAGS} at most.`,
+    );
+  yield* keysOf(['spec', 'tags'], tags, labelKey);
+  for (const key of keys) yield* each(['spec', 'tags', key], tags[key], labelValue);
+}
+
+function* networkSize({ network: { cidr } }: ClusterSpec): Generator<Finding> {
+  if (!cidr || (prefixLength(cidr) >= 8 && prefixLength(cidr) <= 27)) return;
+  yield finding(
+    ['spec', 'network', 'cidr'],
+    `${cidr} is too ${prefixLength(cidr) < 8 ? 'large' : 'small'} for a subnetwork`,
+    'Use a /8 to a /27.',
+  );
+}
+
+function* aliasRanges({ aliasIps, existing }: GcpSpec, spec: ClusterSpec): Generator<Finding> {
+  const podRange = [...BLOCK, 'existing', 'podRange'];
+  if (aliasIps && existing && !existing.podRange)
+    yield finding(podRange, 'this field is required with aliasIps', "Name the subnetwork's secondary range for pods.");
+  if (!aliasIps && existing?.podRange)
+    yield finding(podRange, 'a pod range is used only with aliasIps', 'Set aliasIps to true, or remove the field.');
+  if (aliasIps && spec.network.ipFamily === 'dual-stack') {
+    yield finding(
+      [...BLOCK, 'aliasIps'],
+      'alias ranges are IPv4 only, so they cannot serve a dual-stack cluster',
+      'Remove aliasIps, or set network.ipFamily to ipv4.',
+    );
+  }
+}
+
+export const gcp: CloudDefinition<typeof gcpSchema> = {
+  title: 'GCP',
+  schema: gcpSchema,
+  project: 'required',
+  fixed: {
+    always: ['project', 'region', 'aliasIps', 'existing.network', 'existing.subnetwork', 'existing.podRange'],
+    onceSet: [],
+  },
+  starter: { region: 'us-central1', controlPlaneType: 'e2-standard-2', workerType: 'e2-standard-4' },
+
+  placeOf: ({ project, region }) => ({ project, region }),
+  blockAt: ({ project = '', region }) => ({ project, region }),
+  borrowsNetwork: (block) => block.existing !== undefined,
+
+  rules: (block, spec) => [
+    () => each(['spec', 'zones'], spec.zones, zoneOf(block.region)),
+    () => each(['spec', 'bastion', 'machineType'], spec.bastion.machineType, machineType),
+    () => (block.existing ? [] : networkSize(spec)),
+    () => aliasRanges(block, spec),
+    () => tagsAsLabels(spec),
+  ],
+
+  machineRules: (block, machine, path) => [
+    () => each([...path, 'machineType'], machine.machineType, machineType),
+    () => confidentialType(machine, path),
+    () => each([...path, 'image'], machine.image, image),
+    () => each([...path, 'zones'], machine.zones, zoneOf(block.region)),
+    () => each([...path, 'identity', 'existing'], machine.identity?.existing, account),
+    () => each([...path, 'identity', 'policies'], machine.identity?.policies, role),
+    ...(['disk', 'stateDisk'] as const).flatMap((disk) => [
+      () => diskSize(machine[disk]?.sizeGb, [...path, disk]),
+      () => each([...path, disk, 'type'], machine[disk]?.type, diskType),
+      () => each([...path, disk, 'kmsKey'], machine[disk]?.kmsKey, kmsKey),
+    ]),
+  ],
+
+  metadataRules: instanceMetadata,
+};
