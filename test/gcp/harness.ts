@@ -272,7 +272,7 @@ export const gcpHarness: BastionHarness<GcpAccount> = {
     // A bastion on an IPv4 network has no IPv6 address to aim at, so it is given one.
     const [card] = bastion.networkInterfaces;
     card.ipv6AccessConfigs ??= [{ externalIpv6: '2001:db8:ffff::1' }];
-    const open = (peers: Record<string, any>, packet: (peer: any) => { from: any; to: any }) =>
+    const open = (peers: object, packet: (peer) => object) =>
       Object.entries(peers).flatMap(([label, peer]) =>
         probes
           .filter(([protocol, port]) =>

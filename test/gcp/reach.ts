@@ -5,28 +5,24 @@ export interface Packet {
   protocol: string;
   port: number;
   /** An instance, or an address outside. */
-  from: any;
-  to: any;
+  from: unknown;
+  to: unknown;
   family?: 4 | 6;
 }
 
-function addressOf(end: any, family: 4 | 6): string {
+function addressOf(end, family: 4 | 6): string {
   if (typeof end === 'string') return end;
   const [card] = end.networkInterfaces;
   return family === 4 ? card.networkIP : card.ipv6AccessConfigs[0].externalIpv6;
 }
 
-const tagged = (end: any, tags: string[] = []) => tags.some((tag) => end.tags?.items.includes(tag));
+const tagged = (end, tags: string[] = []) => tags.some((tag) => end.tags?.items.includes(tag));
 
-function passes(
-  rules: any[],
-  direction: 'INGRESS' | 'EGRESS',
-  { protocol, port, from, to, family = 4 }: Packet,
-): boolean {
+function passes(rules, direction: 'INGRESS' | 'EGRESS', { protocol, port, from, to, family = 4 }: Packet): boolean {
   const subject = direction === 'INGRESS' ? to : from;
   if (typeof subject === 'string') return true;
-  const within = (ranges: string[] = [], end: any) => ranges.some((range) => contains(range, addressOf(end, family)));
-  const covers = ({ IPProtocol, ports }: any) =>
+  const within = (ranges: string[] = [], end) => ranges.some((range) => contains(range, addressOf(end, family)));
+  const covers = ({ IPProtocol, ports }) =>
     IPProtocol === 'all' ||
     (IPProtocol === protocol &&
       (ports ?? ['0-65535']).some((range) => port >= +range.split('-')[0] && port <= +range.split('-').at(-1)));
@@ -43,5 +39,5 @@ function passes(
   return decisive ? !decisive.denied : direction === 'EGRESS';
 }
 
-export const reaches = (rules: any[], packet: Packet): boolean =>
+export const reaches = (rules, packet: Packet): boolean =>
   passes(rules, 'EGRESS', packet) && passes(rules, 'INGRESS', packet);

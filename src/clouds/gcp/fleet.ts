@@ -68,7 +68,7 @@ export async function listMembers({ compute }: Scope, groupPath: string): Promis
   return (
     (await unless(
       'missing',
-      compute.listOf(groupPath, 'listManagedInstances', 'POST', membersPage, (page) => page.managedInstances),
+      compute.listOf(groupPath, 'listManagedInstances', membersPage, (page) => page.managedInstances),
     )) ?? []
   );
 }

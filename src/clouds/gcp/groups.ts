@@ -56,8 +56,7 @@ export async function createGroup(
   scope: Scope,
   key: string,
   zone: string,
-  settings: GroupSettings,
-  targetSize: number,
+  { size: targetSize, ...settings }: GroupSettings & { size: number },
 ): Promise<ZonalGroup> {
   const path = groupPath(scope, key, zone);
   await scope.compute.insert(path, {
@@ -95,7 +94,7 @@ export async function launchFailure(
     groups.map((path) =>
       unless(
         'missing',
-        scope.compute.listOf(path, 'listErrors', 'GET', errorsPage, (page) => page.items),
+        scope.compute.listOf(path, 'listErrors', errorsPage, (page) => page.items),
       ),
     ),
   );

@@ -45,17 +45,15 @@ export function viewOf(kinds: Kinds, observation: Observation): ClusterView {
   const pools = observation
     .of(kinds.pool)
     .map(({ key, state: groups }) => ({ pool: key.slice(POOL_PREFIX.length), groups }));
-  const controlPlanes = observation
-    .of(kinds.controlPlane)
-    .map(
-      ({ key, id, state }): Machine => ({
-        ...hostOf(state),
-        name: key,
-        nodeName: id,
-        pool: CONTROL_PLANE,
-        role: 'control-plane',
-      }),
-    );
+  const controlPlanes = observation.of(kinds.controlPlane).map(
+    ({ key, id, state }): Machine => ({
+      ...hostOf(state),
+      name: key,
+      nodeName: id,
+      pool: CONTROL_PLANE,
+      role: 'control-plane',
+    }),
+  );
   const workers = pools.flatMap(({ pool, groups }) =>
     groups
       .flatMap(({ members }) => members.map(hostOf))

@@ -96,8 +96,8 @@ const familyOf = (type: string): string => type.split('-')[0] ?? '';
 function* confidentialType({ confidential, machineType: type }: MachineFields, path: Path): Generator<Finding> {
   const able = confidential ? CONFIDENTIAL_TYPES[confidential] : [type];
   if (able.map(familyOf).includes(familyOf(type))) return;
-  const suggestion = `Use a type of the series ${able.map(familyOf).join(', ')}, such as ${able.join(' or ')}.`;
-  yield finding([...path, 'machineType'], `${type} cannot run with confidential: ${confidential}`, suggestion);
+  const message = `${type} cannot run with confidential: ${confidential}; the series ${able.map(familyOf).join(', ')} can`;
+  yield finding([...path, 'machineType'], message, `Use a type such as ${able.join(' or ')}.`);
 }
 
 /** Both Ubuntu's image and the smallest disk. */

@@ -43,8 +43,8 @@ function computeApi(): Api {
     float: 'number',
     double: 'number',
   };
-  const methods = Object.values<any>(all)
-    .flatMap((service) => Object.entries<any>(service.methods ?? {}))
+  const methods = Object.values(all)
+    .flatMap((service) => Object.entries(service.methods ?? {}))
     .map(([name, { requestType, responseType, parsedOptions }]) => {
       const { body, ...route } = parsedOptions.find((option) => option['(google.api.http)'])['(google.api.http)'];
       const [[verb, template]] = Object.entries<string>(route);
@@ -66,7 +66,7 @@ function computeApi(): Api {
     fieldsOf: (type) =>
       all[type] &&
       Object.fromEntries(
-        Object.entries<any>(all[type].fields).map(([name, field]) => {
+        Object.entries(all[type].fields).map(([name, field]) => {
           const values = (all[type].nested?.[field.type] ?? all[type].nested?.[capital(name)])?.values;
           const shape = field.keyType ? 'map' : field.rule ? 'list' : undefined;
           // The protocol names are the one list that its field does not keep to.
@@ -128,7 +128,7 @@ const apiOf = remembered((service): Api => {
   return { fieldsOf: remembered(fieldsOf), methodsFor: remembered(methodsFor) };
 });
 
-function* departures(api: Api, value: any, { type, shape, among }: Field, at: string): Generator<string> {
+function* departures(api: Api, value, { type, shape, among }: Field, at: string): Generator<string> {
   if (shape) {
     if (typeof value !== 'object' || Array.isArray(value) !== (shape === 'list'))
       return yield `${at} is not a ${shape}`;

@@ -9,11 +9,11 @@ export const ZONE = `${PROJECT}/zones/europe-west3-a`;
 
 export interface GcpAccount extends SandboxAccount {
   /** Plain REST, past the faults and the log. A path that starts with `projects/` is Compute Engine's. */
-  request(method: string, path: string, body?: object): Promise<{ status: number; data: any }>;
+  request(method: string, path: string, body?: object): Promise<{ status: number; data: unknown }>;
   /** The same, but it awaits the operation, and throws on any failure. */
-  send(method: string, path: string, body?: object): Promise<any>;
+  send(method: string, path: string, body?: object): Promise<unknown>;
   /** The inventory's resources of one kind whose path or description includes `text`. */
-  all(kind: string, text?: string): Promise<any[]>;
+  all(kind: string, text?: string): Promise<unknown[]>;
 }
 
 export const pathOf = (link: string): string => link.replace(/^.*\/compute\/v1\//, '');
@@ -25,7 +25,7 @@ export async function rest(origin: string, method: string, path: string, body?: 
     headers: { authorization: 'Bearer test' },
     body: body && JSON.stringify(body),
   });
-  return { status: reply.status, data: (await reply.json()) as any };
+  return { status: reply.status, data: await reply.json() };
 }
 
 /** Unless `checked` is false, every request and reply is held to Google's descriptions. */
@@ -39,13 +39,13 @@ export async function openGcpAccount({ checked = true } = {}): Promise<GcpAccoun
     return outcome;
   }
   const all = async (kind: string, text = '') =>
-    Object.entries<any>((await inventory())[kind] ?? {}).flatMap(([path, item]) =>
+    Object.entries((await inventory())[kind] ?? {}).flatMap(([path, item]) =>
       `${path} ${item.description}`.includes(text) ? [item] : [],
     );
   /** All clusters share the project's policy, so each grant in it counts as a resource of its own. */
   async function inventory() {
     const { iamPolicies = {}, ...others } = await account.inventory();
-    const grants = Object.values<any>(iamPolicies).flatMap(({ bindings }) =>
+    const grants = Object.values(iamPolicies).flatMap(({ bindings }) =>
       bindings.flatMap(({ members, ...binding }) =>
         members.map((member) => [`${binding.role} ${member}`, { ...binding, member }]),
       ),

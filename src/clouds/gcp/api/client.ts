@@ -67,17 +67,16 @@ export class Gcp {
       runtime,
       calls,
       await authClientFor(block, runtime.env, originOf('iamcredentials', override)),
-      override,
     );
   }
 
-  private constructor(block: GcpSpec, runtime: Runtime, calls: Calls, auth: AuthClient, override: URL | undefined) {
+  private constructor(block: GcpSpec, runtime: Runtime, calls: Calls, auth: AuthClient) {
     this.block = block;
     this.runtime = runtime;
     this.clock = new CloudClock(runtime);
     this.#calls = calls;
     this.#auth = auth;
-    this.#override = override;
+    this.#override = overriddenOrigin(runtime);
   }
 
   get emulated(): boolean {

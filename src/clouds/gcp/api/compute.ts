@@ -66,13 +66,17 @@ export class Compute {
   /** One of a resource's own listings. */
   listOf<Page extends z.output<typeof paged>, T>(
     path: string,
-    verb: string,
-    method: 'GET' | 'POST',
+    verb: 'listErrors' | 'listManagedInstances',
     page: z.ZodType<Page>,
     itemsOf: (page: Page) => T[] | undefined,
   ): Promise<T[]> {
     return this.#gcp.list(
-      { service: 'compute', action: `${collectionIn(path)}.${verb}`, method, path: `${path}/${verb}` },
+      {
+        service: 'compute',
+        action: `${collectionIn(path)}.${verb}`,
+        method: verb === 'listErrors' ? 'GET' : 'POST',
+        path: `${path}/${verb}`,
+      },
       page,
       itemsOf,
     );

@@ -86,8 +86,8 @@ export class Machines {
   }
 
   /** The rest of a template follows from these and from fields that cannot change. No generated id is among them. */
-  #templateKey(key: string, { fingerprint }: MachineTemplate): string {
-    return `${key}-${hashOf([fingerprint, this.#draft.spec.tags], 6)}`;
+  #templateKey(key: string, { fingerprint, revision }: MachineTemplate): string {
+    return `${key}-${hashOf([fingerprint, revision, this.#draft.spec.tags], 6)}`;
   }
 
   #connection(ref: Ref): Connection {

@@ -46,7 +46,7 @@ export function controlPlaneGroupKind(scope: Scope): Kind<{ zone: string; templa
     list: async (look) => (await ownGroups(scope, look)).map((group) => foundOf(group, look.sweeping)),
     diff: ({ state }, { template }) => settingDifferences(state.group, { template, repair: false }),
     create: async ({ zone, template }) =>
-      foundOf(await createGroup(scope, CONTROL_PLANE, zone, { template, repair: false }, 0)),
+      foundOf(await createGroup(scope, CONTROL_PLANE, zone, { template, repair: false, size: 0 })),
     update: ({ state }, { template }) => updateGroup(scope, state.group, { template, repair: false }),
     blockers: removal.blockers,
     async delete(found) {

@@ -95,14 +95,14 @@ export function poolKind(scope: Scope): Kind<Props, ZonalGroup[]> {
   }
 
   async function updateZone(
-    key: string,
+    { key, state: groups }: Found<ZonalGroup[]>,
     zone: string,
-    existing: ZonalGroup | undefined,
     size: number,
     props: Props,
   ): Promise<void> {
+    const existing = groups.find((group) => group.zone === zone);
     const settings = { template: props.template, repair: true };
-    if (!existing) return void (await createGroup(scope, key, zone, settings, size));
+    if (!existing) return void (await createGroup(scope, key, zone, { ...settings, size }));
     if (size === 0 && !props.zones.includes(zone)) return scope.compute.delete(existing.group.selfLink);
     await updateGroup(scope, existing.group, settings);
     await relabel(scope, existing.members, key);
@@ -129,23 +129,13 @@ export function poolKind(scope: Scope): Kind<Props, ZonalGroup[]> {
     diff,
     async create({ template, zones, size }, { key }) {
       const making = [...sizesFor([], zones, size)].map(([zone, count]) =>
-        createGroup(scope, key, zone, { template, repair: true }, count),
+        createGroup(scope, key, zone, { template, repair: true, size: count }),
       );
       return foundOf(scope, key, await allFinished(making));
     },
-    async update({ key, state: groups }, props) {
-      const sizes = [...sizesFor(groups, props.zones, props.size)];
-      await allFinished(
-        sizes.map(([zone, size]) =>
-          updateZone(
-            key,
-            zone,
-            groups.find((group) => group.zone === zone),
-            size,
-            props,
-          ),
-        ),
-      );
+    async update(found, props) {
+      const sizes = [...sizesFor(found.state, props.zones, props.size)];
+      await allFinished(sizes.map(([zone, size]) => updateZone(found, zone, size, props)));
     },
     async delete({ state: groups }) {
       await allFinished(groups.map(({ group }) => unless('missing', scope.compute.delete(group.selfLink))));

@@ -91,7 +91,6 @@ export function sweptKinds(scope: Scope): SweptKind[] {
     collection: string,
     uses: string[],
     find: (look: Look) => Promise<{ selfLink: string }[]>,
-    traits: Partial<SweptKind> = {},
   ): SweptKind => ({
     name,
     uses,
@@ -100,7 +99,6 @@ export function sweptKinds(scope: Scope): SweptKind[] {
     list: async (look) =>
       (await find(look)).map(({ selfLink }) => ({ key: nameIn(selfLink), id: selfLink, state: undefined })),
     ...deletion(scope),
-    ...traits,
   });
 
   /** Those of a collection that have the name of one of our balancers, or of what they share. */
@@ -174,13 +172,14 @@ export function sweptKinds(scope: Scope): SweptKind[] {
     ),
     kind(RULE, 'firewalls', ['network', 'address'], async (look) => (await trailOf(scope, look)).rules),
     kind('route', 'routes', ['network', 'address'], routes),
-    kind('stray-machine', 'instances', ['subnetwork', 'service-account'], strays, { machine: true }),
+    { ...kind('stray-machine', 'instances', ['subnetwork', 'service-account'], strays), machine: true },
     kind('machine-disk', 'disks', [], async (look) =>
       (await fleetOf(scope, look)).disks.filter((disk) => keyOf(disk) && disk.users.length === 0),
     ),
-    kind('volume', 'disks', [], async (look) => (await fleetOf(scope, look)).disks.filter((disk) => !keyOf(disk)), {
+    {
+      ...kind('volume', 'disks', [], async (look) => (await fleetOf(scope, look)).disks.filter((disk) => !keyOf(disk))),
       holdsData: true,
-    }),
+    },
   ];
 }
 

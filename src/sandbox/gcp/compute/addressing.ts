@@ -35,13 +35,20 @@ export function publicIpv6Range(ledger: Ledger): string {
   return subrange('2001:db8::/32', 64, ledger.nextSerial());
 }
 
-function take(write: Write, subnet: Subnet, range: string, prefix: number, kept = { first: 0, last: 0 }): string {
-  const count = 2 ** (prefix - prefixLength(range)) - kept.first - kept.last;
+/** The size of a range's parts, and how many at each end are never given out. */
+interface Parts {
+  prefix: number;
+  first?: number;
+  last?: number;
+}
+
+function take(write: Write, subnet: Subnet, range: string, { prefix, first = 0, last = 0 }: Parts): string {
+  const count = 2 ** (prefix - prefixLength(range)) - first - last;
   const given = (subnet.hidden ??= {});
   for (let tries = 0; tries < count; tries++) {
     const turn = given[range] ?? 0;
     given[range] = turn + 1;
-    const part = subrange(range, prefix, kept.first + (turn % count));
+    const part = subrange(range, prefix, first + (turn % count));
     if (write.ledger.holders(`${subnet.path} ${part}`).length > 0) continue;
     write.holds.push(`${subnet.path} ${part}`);
     return part;
@@ -51,7 +58,7 @@ function take(write: Write, subnet: Subnet, range: string, prefix: number, kept 
 
 export function privateAddress(write: Write, subnet: Subnet, wanted?: string): string {
   const range = subnet.body.ipCidrRange;
-  if (!wanted) return addressIn(take(write, subnet, range, 32, KEPT));
+  if (!wanted) return addressIn(take(write, subnet, range, { prefix: 32, ...KEPT }));
   const claim = `${subnet.path} ${wanted}/32`;
   if (isIP(wanted) !== 4 || !contains(range, wanted) || write.ledger.holders(claim).length > 0) {
     throw invalidField('resource.address', wanted, 'It is outside the subnetwork, or in use.');
@@ -73,11 +80,11 @@ export function secondaryRange(subnet: Subnet, name: string | undefined): string
 
 /** `mask` is like `/24`. */
 export function aliasRange(write: Write, subnet: Subnet, name: string | undefined, mask: string): string {
-  return take(write, subnet, secondaryRange(subnet, name), Number(mask.slice(1)));
+  return take(write, subnet, secondaryRange(subnet, name), { prefix: Number(mask.slice(1)) });
 }
 
 export function ipv6Address(write: Write, subnet: Subnet): string {
   const range = subnet.body.externalIpv6Prefix ?? subnet.body.internalIpv6Prefix;
   if (!range) throw invalidField('resource.subnetwork', subnet.path, 'The subnetwork has no IPv6 range.');
-  return addressIn(take(write, subnet, range, 96, { first: 1, last: 0 }));
+  return addressIn(take(write, subnet, range, { prefix: 96, first: 1 }));
 }

@@ -78,7 +78,12 @@ function connect({ networkInterfaces: [card] }: Properties, subnet: Subnet, writ
 }
 
 /** Gives the work that makes the disk, so that nothing is left behind if a later check fails. */
-function planDisk(disk: Disk, index: number, type: MachineType, image: Image | undefined, write: Write): () => Json {
+function planDisk(
+  disk: Disk,
+  index: number,
+  { type, image }: { type: MachineType; image?: Image },
+  write: Write,
+): () => Json {
   const { initializeParams: params, ...attachment } = disk;
   const attached = { ...attachment, index, deviceName: disk.deviceName ?? `persistent-disk-${index}` };
   if (!params) {
@@ -155,7 +160,7 @@ export function makeInstance(properties: Properties, write: Write, readyAt: numb
   ];
   checkProperties(properties, type, image);
   const timer = timerOf(properties, ledger);
-  const makers = properties.disks.map((disk, index) => planDisk(disk, index, type, image, write));
+  const makers = properties.disks.map((disk, index) => planDisk(disk, index, { type, image }, write));
   checkRoom(properties, type, write);
   const { metadata, ...rest } = properties;
   const parts: Json = {

@@ -11,6 +11,8 @@ export const pathIn = (link: string): string => link.slice(ROOT.length);
 /** `projects/<project>/global`, `…/regions/<region>` or `…/zones/<zone>`. */
 export const scopeOf = (path: string): string => path.split('/').slice(0, -2).join('/');
 
+export const kindOf = (path: string): string => path.split('/').at(-2) ?? '';
+
 /** Undefined for what is global. */
 export function regionOf(path: string): string | undefined {
   const [, , level, place] = path.split('/');

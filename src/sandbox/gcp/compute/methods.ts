@@ -7,7 +7,7 @@ import { filterOf, pageOf, unlessEmpty } from '../listing.ts';
 import { type Call, labels, parse, shape } from '../request.ts';
 import { type Collection, newFingerprint, Write } from './collection.ts';
 import { viewOf } from './collections.ts';
-import { scopeOf } from './links.ts';
+import { kindOf, scopeOf } from './links.ts';
 import { checkUnused, PAGE } from './operations.ts';
 
 function pageUnder(call: Call, prefix: string, kind: string): { page: Entry[]; nextPageToken?: string } {
@@ -37,13 +37,7 @@ export function aggregatedList(call: Call, project: string, kind: string): Json 
   return { id: `projects/${project}/aggregated/${kind}`, items, nextPageToken };
 }
 
-export function insert(
-  { ledger, body }: Call,
-  collection: Collection,
-  kind: string,
-  path: string,
-  doneAt: number,
-): void {
+export function insert({ ledger, body }: Call, collection: Collection, path: string, doneAt: number): void {
   const given = parse(collection.shape, body);
   const write = new Write(ledger, path);
   write.checkFree();
@@ -55,7 +49,7 @@ export function insert(
     ...(collection.labels && { labelFingerprint: newFingerprint(ledger) }),
     ...(collection.labels === 'later' && { labels: undefined }),
   };
-  write.add(kind, stored, undefined, doneAt);
+  write.add(kindOf(path), stored, undefined, doneAt);
 }
 
 const isObject = (value: unknown): value is Json =>

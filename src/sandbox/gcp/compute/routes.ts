@@ -6,7 +6,7 @@ import { type Call, parse, type Route, routeAmong, type RouteRow } from '../requ
 import { imageAt, machineTypeAt, machineTypesIn, ZONES } from './catalogue.ts';
 import { checkReady, type Collection } from './collection.ts';
 import { COLLECTIONS, viewOf } from './collections.ts';
-import { linkTo, regionOf } from './links.ts';
+import { kindOf, linkTo, regionOf } from './links.ts';
 import { aggregatedList, insert, list, patch, remove, setLabels } from './methods.ts';
 import { operate, operationAt, PAGE } from './operations.ts';
 import { quotasOf } from './quotas.ts';
@@ -96,18 +96,13 @@ function collectionMethod(method: string, collection: Collection, scope: string,
   const action = `${kind}.insert`;
   const run = (call: Call): Json => {
     const path = `${scope}/${kind}/${parse(collection.shape, call.body).name}`;
-    return operate(call, action, path, (doneAt) => insert(call, collection, kind, path, doneAt));
+    return operate(call, action, path, (doneAt) => insert(call, collection, path, doneAt));
   };
   return { action, write: true, run };
 }
 
-function resourceMethod(
-  method: string,
-  collection: Collection,
-  kind: string,
-  path: string,
-  verb = '',
-): Method | undefined {
+function resourceMethod(method: string, collection: Collection, path: string, verb = ''): Method | undefined {
+  const kind = kindOf(path);
   const reading = (name: string, read: (call: Call, entry: Entry) => Json): Method => ({
     action: `${kind}.${name}`,
     write: false,
@@ -159,7 +154,7 @@ export function computeRoute(method: string, url: string): Route | undefined {
   const collection = COLLECTIONS.get(kind);
   if (!collection?.levels.some((level) => level === scope.split('/')[2])) return undefined;
   const found = name
-    ? resourceMethod(method, collection, kind, `${scope}/${kind}/${name}`, verb)
+    ? resourceMethod(method, collection, `${scope}/${kind}/${name}`, verb)
     : collectionMethod(method, collection, scope, kind);
   if (!found) return undefined;
   const run = (call: Call): unknown => {

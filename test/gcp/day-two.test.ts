@@ -1,0 +1,4 @@
+import { describeDayTwo } from '../contract/day-two.ts';
+import { gcpHarness } from './harness.ts';
+
+describeDayTwo('GCP', gcpHarness);
