@@ -1,0 +1,50 @@
+// The rig's view of a simulated GCP project.
+import type { GcpAccount } from '../sandbox/gcp.ts';
+import type { CloudAdapter, WorldBalancer, WorldMachine } from './world.ts';
+
+const metadataOf = (instance, key: string): string =>
+  instance.metadata.items.find((item) => item.key === key)?.value ?? '';
+const nameIn = (link: string): string => link.split('/').at(-1)!;
+
+function machineOf(instance): WorldMachine {
+  const {
+    name,
+    selfLink,
+    networkInterfaces: [card],
+  } = instance;
+  const zone = nameIn(instance.zone);
+  return {
+    id: instance.id,
+    zone,
+    hostname: name,
+    privateIp: card.networkIP,
+    publicIp: card.accessConfigs?.[0].natIP,
+    nodeName: name,
+    providerId: `gce://${/projects\/([^/]+)/.exec(selfLink)![1]}/${zone}/${name}`,
+    userData: async () => Buffer.from(metadataOf(instance, 'user-data')),
+  };
+}
+
+export function gcpAdapter(account: GcpAccount): CloudAdapter {
+  return {
+    env: account.env,
+    async observe() {
+      const inventory = await account.inventory();
+      const all = (kind: string) => Object.values(inventory[kind] ?? {});
+      const running = all('instances').filter(({ status }) => status === 'RUNNING');
+      const isIn = (group: string, instance) =>
+        group.startsWith(`${instance.zone}/`) && nameIn(group) === nameIn(metadataOf(instance, 'created-by'));
+      const balancers = all('forwardingRules').flatMap((rule): WorldBalancer[] => {
+        const { backends = [] } = all('backendServices').find(({ selfLink }) => selfLink === rule.backendService) ?? {};
+        const members = running.filter((instance) => backends.some(({ group }) => isIn(group, instance)));
+        const listeners = (rule.ports ?? []).map(Number).map((port) => ({
+          port,
+          targets: members.map(({ networkInterfaces: [card] }) => ({ address: card.networkIP, port })),
+        }));
+        const hosts = [rule.IPAddress, rule.serviceName].filter(Boolean);
+        return hosts.map((host) => ({ host, internal: rule.loadBalancingScheme === 'INTERNAL', listeners }));
+      });
+      return { machines: running.map(machineOf), balancers };
+    },
+  };
+}
