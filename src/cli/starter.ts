@@ -60,7 +60,7 @@ ${nested(controlPlane)}
     - name: general
       count: ${workers.count}
       machineType: ${yamlText(workers.machineType)}
-      # capacity: spot
+      # disk: {sizeGb: 80}
       # labels: {workload: general}
 
   # Put on every resource that takes tags.
