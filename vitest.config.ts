@@ -1,7 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
-/** Suites on moto that would take `npm test` past five minutes. */
-const WIDE = ['test/aws/{addons,bastions,day-two,drift,rollout,spec-fields}.test.ts', 'test/recovery/cloud.test.ts'];
+/** Suites on emulators that would take `npm test` past five minutes. */
+const WIDE = [
+  'test/{aws,gcp,alibaba}/{bastions,bastion-rules,day-two}.test.ts',
+  'test/aws/{addons,drift,lab,rollout,spec-fields}.test.ts',
+  'test/recovery/cloud.test.ts',
+];
 
 /**
  * `quick` and `wide` need no root; `lab` needs root and real services; `long` is the same, and too slow for CI.

@@ -1,0 +1,36 @@
+// The operator, inside the node lab's network, takes a Cluster object to Ready nodes and back to nothing.
+import { afterAll, expect, it } from 'vitest';
+import { cluster, endpointsIn, Fleet, keysIn } from '../operator/fleet.ts';
+import { openAlibabaAccount } from '../alibaba/account.ts';
+import { alibabaAdapter } from '../support/rig/alibaba.ts';
+import { expectReadyNodes } from '../support/rig/checks.ts';
+import { Rig } from '../support/rig/rig.ts';
+import { LAB_CIDR } from '../support/rig/world.ts';
+
+const closers: (() => Promise<void>)[] = [];
+afterAll(async () => {
+  for (const close of closers.reverse()) await close();
+}, 300_000);
+
+it('reaches Ready nodes with a kubeconfig that works, and leaves nothing', { timeout: 1_500_000 }, async () => {
+  const account = await openAlibabaAccount();
+  closers.push(() => account.close());
+  const before = await account.inventory();
+  const fleet = await Fleet.start();
+  closers.push(() => fleet.close());
+  const rig = await Rig.start({ ...alibabaAdapter(account), ports: [fleet.api.port] });
+  closers.push(() => rig.close());
+  const env = { ...endpointsIn(account.env), KEELSON_DIAL_MACHINES: '1' };
+  const operator = await fleet.operator(['--lease-duration=5m'], { env, prefix: rig.lab.netPrefix });
+
+  await fleet.tenant('red', keysIn(account.env));
+  const spec = { network: { cidr: LAB_CIDR }, secrets: { store: 'kubernetes' } };
+  await fleet.apply(cluster('alibaba', 'red', 'shop', spec));
+  await fleet.wait('red', 'cluster/shop', 'condition=Ready', '20m');
+  await expectReadyNodes(rig, atob((await fleet.get('red', 'secret/shop-kubeconfig')).data.value), 2);
+  expect(operator.logs()).toMatch(/"reason":"InfrastructureReady"[^]*"reason":"Ready"/);
+
+  await fleet.remove('red', 'cluster/shop');
+  expect(await account.inventory()).toEqual(before);
+  expect(await operator.stop()).toBe(0);
+});

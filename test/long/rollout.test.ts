@@ -1,0 +1,87 @@
+// Drains and replacements on a living cluster with one member. The tests are one story, in order. test/long has three.
+import { describe, expect, it } from 'vitest';
+import { eventually, expectEtcdMembers, expectReadyNodes } from '../support/rig/checks.ts';
+import { clusterWith, machineType, useRig, workload } from '../support/rig/day-two.ts';
+
+const CONSENT = ['--yes', '--allow-disruption'];
+const APPLY = ['apply', ...CONSENT];
+const withPool = (pool: object, rest: object = {}) =>
+  clusterWith({
+    kubernetes: { version: '1.34.3' },
+    controlPlane: { count: 1, machineType },
+    workers: [{ name: 'general', count: 1, machineType, ...pool }],
+    ...rest,
+  });
+
+describe('a cluster with a workload', { timeout: 1_200_000 }, () => {
+  const world = useRig();
+  let kubeconfig: string;
+  const kubectl = (...args: string[]) => world.rig.kubectl(kubeconfig, ...args);
+  const workers = () => world.rig.machines('worker').map(({ id }) => id);
+  const cordoned = () => kubectl('get', 'nodes', '--field-selector=spec.unschedulable=true', '-o', 'name');
+  const budget = (minAvailable: number) =>
+    kubectl('apply', '-f', world.rig.file('web.json', workload(2, minAvailable)));
+  const labelled = withPool({ labels: { team: 'shop' } });
+
+  it('comes up', async () => {
+    await world.rig.keelson(APPLY, withPool({}));
+    kubeconfig = (await world.rig.keelson(['kubeconfig'], withPool({}))).stdout;
+    await budget(2);
+    await kubectl('rollout', 'status', 'deployment/web', '--timeout=300s');
+  });
+
+  it('keeps its machines when they may not be dialled', async () => {
+    const before = workers();
+    const { stdout } = await world.rig.keelson(
+      [...APPLY, '--only', 'infrastructure', '--json'],
+      withPool({ count: 0 }),
+    );
+    expect(JSON.parse(stdout).unchecked).toContain('delete machines general');
+    await world.rig.caughtUp();
+    expect(workers()).toEqual(before);
+  });
+
+  it('stops a rollout whose new machine fails, with the old one serving', async () => {
+    const [old] = workers();
+    // A new name opens SSH. Without it, Keelson gives a worker four minutes before it opens a way in to look.
+    const broken = withPool({ scripts: { preInstall: 'exit 1' } }, { api: { extraNames: ['k8s.shop.example'] } });
+    const { code, stderr } = await world.rig.spawn(APPLY, broken).finished;
+    expect(code, stderr).toBe(1);
+    expect(stderr).toContain('scripts.preInstall failed');
+    expect(workers()).toEqual([old, expect.any(String)]);
+    expect(await cordoned()).toBe('');
+  });
+
+  it('drops the failed machine once the pool is mended, and names the pod and budget that block a drain', async () => {
+    const [old, failed] = workers();
+    const run = world.rig.spawn(APPLY, labelled);
+    await run.shows(/pod default\/web-\S+ cannot be evicted: The disruption budget web-budget needs 2/);
+    run.child.kill('SIGKILL');
+    await run.finished;
+    expect(workers()).toEqual([old, expect.not.stringContaining(failed)]);
+    expect(await cordoned()).toBe(`node/${old}\n`);
+  });
+
+  it('finishes with the machine that it has made, once the budget is relaxed', async () => {
+    const { rig } = world;
+    const [, fresh] = workers();
+    await budget(1);
+    await rig.keelson(APPLY, labelled);
+    await expect.poll(workers, eventually).toEqual([fresh]);
+    await expectReadyNodes(rig, kubeconfig, 2);
+    const nodeNames = await kubectl('get', 'pods', '-l', 'app=web', '-o', 'jsonpath={.items[*].spec.nodeName}');
+    expect(nodeNames).toBe(`${fresh} ${fresh}`);
+  });
+
+  it('replaces its only control plane machine, and keeps its data', async () => {
+    const { rig } = world;
+    const [old] = rig.machines('control-plane');
+    await rig.keelson(['replace', old.id, ...CONSENT], labelled);
+    await rig.caughtUp();
+    expect(rig.machines('control-plane').map(({ id }) => id)).toEqual([expect.not.stringContaining(old.id)]);
+    await expectReadyNodes(rig, kubeconfig, 2);
+    await expectEtcdMembers(rig, kubeconfig, rig.machines('control-plane')[0]);
+    expect(await kubectl('get', 'deployment/web', '-o', 'name')).toContain('web');
+    expect(JSON.parse((await rig.keelson(['plan', '--json'], labelled)).stdout).changes).toEqual([]);
+  });
+});
