@@ -2,6 +2,7 @@
 import { KeelsonError } from '../base/errors.ts';
 import { hashOf, same } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
+import { withoutPasswords } from '../base/passwords.ts';
 import type { Cloud, Site } from '../clouds/provider.ts';
 import { type Diff, diff } from '../engine/diff.ts';
 import { digestOf } from '../engine/digest.ts';
@@ -165,8 +166,9 @@ const titleOf = ({ action, kind, name }: Change): string => `${action} ${kind} $
 /** What is left of a plan whose machines could not be drained. */
 export function withoutBlocked({ plan, agenda }: Survey): Plan {
   if (!agenda.blocked) return plan;
-  const changes = plan.changes.filter((change) => !agenda.changes.includes(change));
-  return { ...plan, changes, unchecked: [...plan.unchecked, ...agenda.changes.map(titleOf)] };
+  const blocked = agenda.changes.map(titleOf);
+  const changes = plan.changes.filter((change) => !blocked.includes(titleOf(change)));
+  return { ...plan, changes, unchecked: [...plan.unchecked, ...blocked] };
 }
 
 export async function survey(session: Session, request: SurveyRequest): Promise<Survey> {
@@ -211,7 +213,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
   const plan: Plan = {
     cluster: cluster.name,
     digest: digestOf(changes, observation, cluster.id),
-    changes,
+    changes: withoutPasswords(changes),
     warnings: [
       ...specWarnings(document),
       ...infrastructure.warnings,

@@ -8,6 +8,7 @@ import { type KubeadmJob, LOG_TAIL, startKubeadm } from './remote/scripts.ts';
 import { admitVersionOf } from './rollout/upgrade.ts';
 import type { KubernetesFacts } from './run.ts';
 import { membersOf, type Session } from './session.ts';
+import { shareApiServerSettings } from './shared-config.ts';
 import {
   abandonedSlots,
   etcdKey,
@@ -58,7 +59,8 @@ export async function runKubeadm(
       const message = `kubeadm failed on ${machine.name}${await session.logOf(machine, LOG_TAIL)}`;
       throw new KeelsonError('kubernetes', message, 'Correct the cause, then run apply again.');
     }
-    const job = { ...(await prepare()), address: addressOf(machine), secrets: await session.run.secrets() };
+    const files = session.run.facts().spec.kubernetes.apiServer?.files;
+    const job = { ...(await prepare()), address: addressOf(machine), files, secrets: await session.run.secrets() };
     session.run.runtime.emit({ type: 'info', message: `Running kubeadm ${job.verb} on ${machine.name}` });
     // If the reply is lost, the next look tells whether the job started.
     await session.shell(machine, startKubeadm(job)).catch(notYetIfUnreachable);
@@ -190,6 +192,7 @@ export async function joinMembers(session: Session, limit = Infinity): Promise<v
       runKubeadm(session, machine, async () => {
         await removeHalfJoined(session, machine);
         await admitVersionOf(session, machine);
+        await shareApiServerSettings(session);
         const config = controlPlaneJoinConfig(addressOf(machine), joinTrust(await run.secrets()));
         return { verb: 'join', config, peers: membersOf(run.facts()).map(addressOf) };
       }),

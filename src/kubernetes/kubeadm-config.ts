@@ -2,7 +2,8 @@
 import { createHash, X509Certificate } from 'node:crypto';
 import { isIpv6, prefixLength } from '../base/cidr.ts';
 import { controllerName } from '../base/identity.ts';
-import { CONTROL_PLANE, type WorkerPool } from '../spec/schema.ts';
+import { CONTROL_PLANE, type ClusterSpec, type WorkerPool } from '../spec/schema.ts';
+import { apiServerArgs, apiServerVolumes } from './api-server.ts';
 import { PATCHES_DIR } from './boot/paths.ts';
 import { kubeletLabels } from './labels.ts';
 import { API_PORT } from './machines.ts';
@@ -80,6 +81,14 @@ function podRangeFlags({ facts, nativeRouting }: InitOptions): Record<string, st
   return { 'node-cidr-mask-size-ipv6': String(Math.min(Math.max(64, prefix + 8), prefix + 16)) };
 }
 
+export function apiServerSettings(spec: ClusterSpec): { extraArgs: object[]; extraVolumes: object[] | undefined } {
+  const volumes = apiServerVolumes(spec);
+  return {
+    extraArgs: [...flags({ 'encryption-provider-config': `${PKI_DIR}/${ENCRYPTION_FILE}` }), ...apiServerArgs(spec)],
+    extraVolumes: volumes.length > 0 ? volumes : undefined,
+  };
+}
+
 function clusterConfiguration(options: InitOptions): object {
   const { cluster, spec } = options.facts;
   // Nodes' first addresses are IPv4, and the first service range must be of the same family.
@@ -93,10 +102,7 @@ function clusterConfiguration(options: InitOptions): object {
     certificatesDir: options.certificatesDir ?? PKI_DIR,
     encryptionAlgorithm: 'ECDSA-P256',
     networking: { podSubnet: ipv4First(spec.network.podCidrs), serviceSubnet: ipv4First(spec.network.serviceCidrs) },
-    apiServer: {
-      certSANs: apiNames(options.facts),
-      extraArgs: flags({ 'encryption-provider-config': `${PKI_DIR}/${ENCRYPTION_FILE}` }),
-    },
+    apiServer: { certSANs: apiNames(options.facts), ...apiServerSettings(spec) },
     controllerManager: { extraArgs: flags({ 'cloud-provider': 'external', ...podRangeFlags(options) }) },
     // kube-proxy is one of Keelson's own add-ons.
     proxy: { disabled: true },

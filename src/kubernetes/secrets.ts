@@ -3,6 +3,7 @@ import { generateKeyPair, hkdfSync, randomBytes, randomInt } from 'node:crypto';
 import { promisify } from 'node:util';
 import * as z from 'zod';
 import { type ClusterIdentity, controllerName } from '../base/identity.ts';
+import { hidePasswords } from '../base/passwords.ts';
 
 const rotating = <T extends z.ZodType>(member: T): z.ZodTuple<[T], T> => z.tuple([member], member);
 const keyPair = z.object({ certificate: z.string(), key: z.string() });
@@ -66,7 +67,7 @@ export function redact(text: string, secrets: Secrets): string {
     ...secrets.encryptionKeys.map((key) => key.secret),
   ];
   return words
-    .reduce((rest, word) => rest.replaceAll(word, '[redacted]'), text)
+    .reduce((rest, word) => rest.replaceAll(word, '[redacted]'), hidePasswords(text))
     .replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, '[redacted]')
     .replace(/^.*\n.*-----END [A-Z ]*PRIVATE KEY-----/gm, '[redacted]')
     .replace(/[A-Za-z0-9+/]{60,}={0,2}/g, (run) => (/^[0-9a-f]+$/.test(run) ? run : '[redacted]'));

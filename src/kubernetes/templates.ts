@@ -3,7 +3,9 @@ import { createHash } from 'node:crypto';
 import { KeelsonError, required } from '../base/errors.ts';
 import { hashOf } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
+import { certificatesIn } from '../spec/closed-network.ts';
 import { CONTROL_PLANE, type ClusterSpec, type MachineFields, type WorkerPool } from '../spec/schema.ts';
+import { apiServerFields } from './api-server.ts';
 import { bastionConfig, type Login, nodeConfig } from './boot/cloud-config.ts';
 import { encodeUserData, type UserDataLimits } from './boot/encode.ts';
 import { joinTrust } from './kubeadm-config.ts';
@@ -60,6 +62,13 @@ export function rolloutFields(spec: ClusterSpec, pool: string): Record<string, u
     ...under(`${path}.scripts`, fields.scripts),
     ...under(path, { instanceMetadata: fields.instanceMetadata }),
     ...under(path, worker && { labels: worker.labels, taints: worker.taints, capacity: worker.capacity }),
+    ...(worker ? {} : apiServerFields(spec)),
+    ...under('spec.mirrors', spec.mirrors),
+    ...under('spec.proxy', spec.proxy),
+    'spec.trustedCAs': spec.trustedCAs
+      ?.flatMap(certificatesIn)
+      .map((pem) => hashOf(pem))
+      .sort(),
     'spec.kubernetes.version': spec.kubernetes.version,
     'spec.kubernetes.kubelet': spec.kubernetes.kubelet,
     'spec.network.topology': spec.network.topology,
@@ -86,12 +95,12 @@ function encodeWithin(config: object, limits: UserDataLimits, what: string): Uin
   const data = encodeUserData(config, limits);
   const problem = sizeProblem(what, data.length, limits);
   if (!problem) return data;
-  const hint = 'Shorten scripts or ssh.authorizedKeys; a short script can download a long one.';
+  const hint = 'Shorten scripts, trustedCAs or ssh.authorizedKeys; a short script can download a long one.';
   throw new KeelsonError('invalid-spec', problem, hint);
 }
 
 export function machineTemplate(request: TemplateRequest): MachineTemplate {
-  const { spec, pool, image } = request;
+  const { spec, networkCidr, pool, image } = request;
   const { path, fields, worker } = poolOf(spec, pool);
   const role = worker ? 'worker' : 'control-plane';
   const userData = async (facts: BootFacts): Promise<Uint8Array> => {
@@ -103,7 +112,7 @@ export function machineTemplate(request: TemplateRequest): MachineTemplate {
       trust: joinTrust(secrets),
       apiAddress: required(facts.apiAddress, "the API's private address"),
     };
-    return encodeWithin(nodeConfig({ spec, fields, facts, login, worker: joining }), facts, path);
+    return encodeWithin(nodeConfig({ spec, networkCidr, fields, facts, login, worker: joining }), facts, path);
   };
   return { pool, role, fields, image, fingerprint: hashOf({ image, fields: rolloutFields(spec, pool) }), userData };
 }
@@ -130,6 +139,7 @@ export function userDataProblem(spec: ClusterSpec, pool: string, limits: UserDat
   const trust = { token: noise('token', 23), caCertHashes: [noise('hash', 71)] };
   const config = nodeConfig({
     spec,
+    networkCidr: spec.network.cidr ?? '172.31.128.0/20',
     fields,
     worker: worker && { pool: worker, trust, apiAddress: noise('address', 100) },
     facts: {
@@ -145,5 +155,5 @@ export function userDataProblem(spec: ClusterSpec, pool: string, limits: UserDat
     },
   });
   const problem = sizeProblem(path, encodeUserData(config, limits).length, limits);
-  return problem && `${problem}: shorten ${path}.scripts or spec.ssh.authorizedKeys`;
+  return problem && `${problem}: shorten ${path}.scripts, spec.trustedCAs or spec.ssh.authorizedKeys`;
 }

@@ -19,6 +19,8 @@ export const FIXED = [
   'secrets.store',
 ];
 
+export const FIXED_ONCE_SET = ['controlPlane.identity.existing', 'kubernetes.serviceAccountIssuer'];
+
 const differs = ({ from, to }: FixedFieldChange): boolean => !same(from, to);
 
 /** A borrowed id may be set later, and a list of them may grow. */
@@ -51,6 +53,6 @@ export function fixedFieldChanges(before: ClusterSpec, after: ClusterSpec): Fixe
 
   const { always, onceSet } = CLOUDS[from].fixed;
   const fixed = [{ path: 'spec.cloud', from, to }, ...inBlock(always), ...[...cidr, ...FIXED].map(compare)];
-  const borrowed = [...inBlock(onceSet), compare('controlPlane.identity.existing'), ...poolIdentities(before, after)];
+  const borrowed = [...inBlock(onceSet), ...FIXED_ONCE_SET.map(compare), ...poolIdentities(before, after)];
   return [...fixed.filter(differs), ...borrowed.filter(losesAnId)];
 }

@@ -77,6 +77,14 @@ export const certificateName: z.ZodString = host(
   'a DNS name or an IP address',
 );
 
+/** A URL that means the same in every file and script. It is never quoted back, since it may hold a password. */
+export function plainUrl(example: string, scheme = 'https?'): Check {
+  const pattern = new RegExp(`^${scheme}://([\\w.-]+|\\[[\\da-fA-F:]+\\])(:\\d+)?(/[\\w.~:%+/-]*)?$`);
+  const suggestion = `Write it like ${example}, with no user name, password or query.`;
+  const message = `this is not a plain ${scheme === 'https' ? 'HTTPS' : 'HTTP or HTTPS'} URL`;
+  return (text) => (pattern.test(text) && URL.canParse(text) ? undefined : { message, suggestion });
+}
+
 /** kubeadm reads its v1beta4 configuration from this minor version on. */
 const OLDEST_MINOR = 31;
 export const SUGGESTED_KUBERNETES = '1.34.3';
@@ -126,5 +134,5 @@ function checkPublicKey(text: string): Complaint | undefined {
 export const sshPublicKey: z.ZodString = checked(checkPublicKey).trim();
 
 export const script: z.ZodString = checked((text) =>
-  text.includes('\0') ? { message: 'a script cannot hold a NUL character', suggestion: 'Remove it.' } : undefined,
+  text.includes('\0') ? { message: 'this text cannot hold a NUL character', suggestion: 'Remove it.' } : undefined,
 );

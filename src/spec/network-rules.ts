@@ -1,4 +1,5 @@
 import { isIpv6, overlaps, prefixLength } from '../base/cidr.ts';
+import { hasOwnSources, lacksNat } from './closed-network.ts';
 import { borrowsNetwork, networkCidr, type RangeField, rangesOf } from './defaults.ts';
 import { finding } from './findings.ts';
 import { sizeBounds } from './pools.ts';
@@ -65,8 +66,8 @@ function* machinesUseIpv4({ network: { cidr } }: ClusterSpec): Generator<Finding
 }
 
 function* wayOut(spec: ClusterSpec): Generator<Finding> {
-  if (spec.network.nat !== 'none' || spec.network.topology === 'public' || borrowsNetwork(spec)) return;
-  const suggestion = 'Use nat: single, topology: public, or an existing network that has its own way out.';
+  if (!lacksNat(spec) || borrowsNetwork(spec) || hasOwnSources(spec)) return;
+  const suggestion = 'Give them a proxy or mirrors; or use nat: single, topology: public, or an existing network.';
   yield finding(at('nat'), 'private machines with no NAT cannot download Kubernetes', suggestion);
 }
 

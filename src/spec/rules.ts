@@ -1,5 +1,6 @@
 // What must hold between fields, on every cloud.
 import { addonRules } from './addons.ts';
+import { apiServerRules } from './api-server.ts';
 import { CLOUD_NAMES, CLOUDS, cloudsIn } from './clouds/index.ts';
 import { each, finding, repeats } from './findings.ts';
 import { chooseFrom } from './nearest.ts';
@@ -147,6 +148,7 @@ function clusterRules(spec: ClusterSpec): Rule[] {
     () =>
       reservedKeys(['spec', 'kubernetes', 'kubelet'], kubelet(), isOurKubeletSetting, 'Keelson sets it; remove it.'),
     ...networkRules(spec),
+    ...apiServerRules(spec),
     ...addonRules(spec),
   ];
 }

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { addonSchema } from './addons.ts';
+import { apiServerSchema } from './api-server.ts';
+import { mirrorsSchema, proxySchema, trustedCAsSchema } from './closed-network.ts';
 import { cloudSchema } from './clouds/index.ts';
 import * as field from './fields.ts';
 
@@ -143,6 +145,13 @@ const secretsSchema = z.strictObject({
 const kubernetesSchema = z.strictObject({
   version: field.kubernetesVersion.describe('A release from 1.31 on, with its patch, such as 1.34.3.'),
   kubelet: z.record(z.string(), z.unknown()).optional().describe("Overrides of the kubelet's configuration file."),
+  apiServer: apiServerSchema
+    .optional()
+    .describe("The API server's flags and files. A change replaces the control plane."),
+  serviceAccountIssuer: field
+    .checked(field.plainUrl('https://keys.example.com/shop', 'https'))
+    .optional()
+    .describe('The URL in service account tokens, at which you publish what `keelson issuer` prints. Fixed once set.'),
 });
 
 const specSchema = z.strictObject({
@@ -162,6 +171,13 @@ const specSchema = z.strictObject({
   bastion: bastionSchema.prefault({}).describe('The machine through which private machines are reached.'),
   secrets: secretsSchema.prefault({}).describe("Where the cluster's certificate authorities and keys are kept."),
   addons: z.array(addonSchema).default([]).describe('Your own manifests and Helm charts, applied in this order.'),
+  mirrors: mirrorsSchema.optional().describe('Where machines get images and packages. A change replaces them.'),
+  proxy: proxySchema
+    .optional()
+    .describe('The HTTP proxy of machines and built-in add-ons. A change replaces machines.'),
+  trustedCAs: trustedCAsSchema
+    .optional()
+    .describe('Certificates in PEM that machines and built-in add-ons trust as well. A change replaces machines.'),
   credentialsRef: z
     .strictObject({
       name: field

@@ -1,4 +1,5 @@
 import { isAnywhere } from '../base/cidr.ts';
+import { closedNetworkWarnings } from './closed-network.ts';
 import { withDefaults } from './defaults.ts';
 import { explain } from './explain.ts';
 import { type Finding, MOST_PROBLEMS, type Position, pathText, problemOf, SpecError } from './problems.ts';
@@ -77,5 +78,5 @@ export function specWarnings({ spec }: Cluster): string[] {
   if (spec.network.nodePortCidrs?.some(isAnywhere)) {
     warnings.push('Node ports are open to every address; narrow them with spec.network.nodePortCidrs.');
   }
-  return warnings;
+  return [...warnings, ...closedNetworkWarnings(spec)];
 }

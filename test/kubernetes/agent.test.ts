@@ -79,11 +79,26 @@ it('does not mark a stage whose downloads never work', () => {
 
 it("keeps an image's containerd settings if they name the cgroup driver", () => {
   run(
-    `printf 'mine = 1\\n  SystemdCgroup = false\\n' >a; echo 'disabled_plugins = ["cri"]' >b; containerd_config a; containerd_config b`,
+    `KUBERNETES_VERSION=1.34.3; kubeadm() { echo k8s/pause:9; }; printf 'mine = 1\\n  SystemdCgroup = false\\n' >a; echo 'disabled_plugins = ["cri"]' >b; containerd_config a; containerd_config b`,
   );
   expect(read('a')).toBe('mine = 1\n  SystemdCgroup = true\n');
-  expect(read('b')).toMatch(/^version = 2\n[^]*options\]\nSystemdCgroup = true\n$/);
+  expect(read('b')).toMatch(/^version = 2\n[^]*sandbox_image = "k8s\/pause:9"\n[^]*options\]\nSystemdCgroup = true\n$/);
   expect(read('b.orig')).toContain('disabled_plugins');
+});
+
+it.each([
+  ['no section', 'version = 2', '[plugins."io.containerd.grpc.v1.cri".registry]'],
+  ['version 3', 'version = 3', '[plugins."io.containerd.cri.v1.images".registry]'],
+  ['an empty path', "  [plugins.'io.containerd.cri.v1.images'.registry]\n  config_path = ''", "images'.registry]"],
+])('points containerd at the mirrors, once, in a file with %s', (_name, text, section) => {
+  writeFileSync(join(root, 'a'), `${text}\n[other]\nconfig_path = "kept"\n`);
+  expect(run('use_mirrors a; use_mirrors a').status).toBe(0);
+  expect(read('a')).toContain(`${section}\nconfig_path = "`);
+  expect(
+    read('a')
+      .match(/config_path.*/g)
+      ?.sort(),
+  ).toEqual([expect.stringMatching(/certs\.d"$/), 'config_path = "kept"']);
 });
 
 it('never cleans a node that has joined', () => {

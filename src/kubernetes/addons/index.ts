@@ -8,6 +8,7 @@ import { ADMIN_GROUP } from '../names.ts';
 import type { KubernetesFacts } from '../run.ts';
 import { AUTOSCALER, autoscaler, autoscalerImage } from './autoscaler.ts';
 import { CLOUD_CONTROLLER, cloudController } from './cloud-controller.ts';
+import { EGRESS, egressObjects, egressOf, isSet, withEgress } from './egress.ts';
 import { flannel } from './flannel.ts';
 import { KUBE_PROXY, kubeProxy } from './kube-proxy.ts';
 import { clusterRoleBinding, group, type Manifest, namespaced } from './objects.ts';
@@ -76,7 +77,7 @@ function driverAddons({ spec, view }: KubernetesFacts): Addon[] {
   return addons.filter((addon) => addon !== undefined);
 }
 
-export function addonsOf(facts: KubernetesFacts): Addon[] {
+function builtIn(facts: KubernetesFacts): Addon[] {
   const { cluster, spec } = facts;
   const { version } = spec.kubernetes;
   return [
@@ -113,6 +114,24 @@ export function addonsOf(facts: KubernetesFacts): Addon[] {
     nodeLabels(spec),
     ...driverAddons(facts),
   ];
+}
+
+export function addonsOf(facts: KubernetesFacts): Addon[] {
+  const egress = egressOf(facts);
+  const source: Addon = {
+    name: EGRESS,
+    wanted: isSet(egress),
+    settings: { proxy: facts.spec.proxy?.url ?? null, trustedCAs: egress.certificates.length },
+    manifests: () => egressObjects(egress),
+  };
+  const users = builtIn(facts).map(
+    (addon): Addon => ({
+      ...addon,
+      manifests: (inputs) => addon.manifests(inputs).map((manifest) => withEgress(manifest, egress)),
+    }),
+  );
+  // It comes before the pods that read it, and goes after they have let go of it.
+  return source.wanted ? [source, ...users] : [...users, source];
 }
 
 const UNKNOWN: AddonInputs = { controller: { provider: '', image: '', args: [] }, bootstrapTokens: [] };

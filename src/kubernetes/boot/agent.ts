@@ -1,9 +1,7 @@
 // The script that every node carries. It holds no text from the spec: that comes from node.env, quoted.
 import { API_NAME, POOL_LABEL } from '../names.ts';
-import { API_ADDRESS_FILE, CONFIG_DIR, LABELS_CONFIG_MAP, PATCHES_DIR, STATE_DIR } from './paths.ts';
-
-/** AWS, GCP and OpenStack; Alibaba; AWS over IPv6; GCP over IPv6. */
-const METADATA_ADDRESSES = '169.254.169.254 100.100.100.200 fd00:ec2::254 fd20:ce::254';
+import { METADATA_ADDRESSES } from '../proxy.ts';
+import { API_ADDRESS_FILE, CONFIG_DIR, LABELS_CONFIG_MAP, PATCHES_DIR, REGISTRIES_DIR, STATE_DIR } from './paths.ts';
 
 const HELPERS = String.raw`
 say() { echo "$(date -u +%FT%TZ) keelson: $*"; }
@@ -92,15 +90,25 @@ packages() {
 
 # containerd must use the kubelet's cgroup driver. Both containerd 1 and 2 read version 2.
 containerd_config() {
-  local runc='plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc'
+  local cri='plugins."io.containerd.grpc.v1.cri"' pause
+  local runc=$cri.containerd.runtimes.runc
   if grep -qs '^ *SystemdCgroup *=' "$1"; then
     sed -i 's/SystemdCgroup *= *false/SystemdCgroup = true/' "$1"
   else
     mkdir -p "$(dirname "$1")"
     [ ! -e "$1" ] || mv "$1" "$1.orig"
-    printf '%s\n' 'version = 2' "[$runc]" 'runtime_type = "io.containerd.runc.v2"' \
+    # kubeadm's pause image, so that a mirror needs no other.
+    pause=$(kubeadm config images list --kubernetes-version "$KUBERNETES_VERSION" | grep /pause:)
+    printf '%s\n' 'version = 2' "[$cri]" "sandbox_image = \"$pause\"" "[$runc]" 'runtime_type = "io.containerd.runc.v2"' \
       "[$runc.options]" 'SystemdCgroup = true' >"$1"
   fi
+}
+
+use_mirrors() {
+  local plugin=io.containerd.grpc.v1.cri section='^ *\[plugins\.[^]]*\(cri\|images\).\.registry\]'
+  ! grep -q '^version *= *3' "$1" || plugin=io.containerd.cri.v1.images
+  grep -q "$section" "$1" || printf '\n[plugins."%s".registry]\n' $plugin >>"$1"
+  sed -i -e "/$section/,/^ *\[/{/^ *config_path *=/d}" -e "/$section/a config_path = \"${REGISTRIES_DIR}\"" "$1"
 }
 
 runtime() {
@@ -109,6 +117,7 @@ runtime() {
   modprobe -a overlay br_netfilter
   sysctl -q -p /etc/sysctl.d/90-keelson.conf
   containerd_config /etc/containerd/config.toml
+  [ -z "$MIRRORED_REGISTRIES" ] || use_mirrors /etc/containerd/config.toml
   systemctl enable -q containerd kubelet
   systemctl restart containerd
 }
@@ -156,7 +165,7 @@ point() (
 # Runs before every start of the kubelet. Only pods' traffic is forwarded. On GCP the same address also serves DNS.
 guard() {
   local address tool rule
-  for address in ${METADATA_ADDRESSES}; do
+  for address in ${METADATA_ADDRESSES.join(' ')}; do
     tool=iptables
     [[ $address != *:* ]] || { [ -d /proc/sys/net/ipv6 ] || continue; tool=ip6tables; }
     rule="FORWARD -t mangle -d $address -p tcp ! --dport 53 -j DROP"

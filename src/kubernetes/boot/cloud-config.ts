@@ -1,12 +1,15 @@
 // The cloud-init documents of nodes and bastions.
 import { stableJson } from '../../base/hash.ts';
 import type { ClusterSpec, MachineFields, WorkerPool } from '../../spec/schema.ts';
+import { formerIssuerPatch } from '../api-server.ts';
 import { API_ENDPOINT, type JoinTrust, workerJoinConfig } from '../kubeadm-config.ts';
 import type { BootFacts } from '../machines.ts';
 import { SSH_USER } from '../names.ts';
 import { assignments } from '../shell.ts';
 import type { SshKey } from '../ssh-keys.ts';
 import { AGENT_SCRIPT } from './agent.ts';
+import { closedNetworkFiles, closedNetworkModules, packageRepository } from './closed-network.ts';
+import { type File, file, UNITS } from './files.ts';
 import { AGENT, API_ADDRESS_FILE, CONFIG_DIR, LOG_FILE, PATCHES_DIR } from './paths.ts';
 
 export interface Login {
@@ -18,22 +21,14 @@ export interface Login {
 
 export interface NodeBoot {
   spec: ClusterSpec;
+  /** The machines' IPv4 range. */
+  networkCidr: string;
   fields: MachineFields;
   /** Absent for a control plane, which Keelson joins. */
   worker?: { pool: WorkerPool; trust: JoinTrust; apiAddress: string };
   facts: BootFacts;
   login: Login;
 }
-
-interface File {
-  path: string;
-  permissions: string;
-  content: string;
-}
-
-const UNITS = '/etc/systemd/system';
-const file = (path: string, content: string | undefined, permissions = '0644'): File[] =>
-  content === undefined ? [] : [{ path, permissions, content }];
 
 function loginConfig(login: Login, account: object): object {
   const { hostKey, clientKeys, authorizedKeys } = login;
@@ -67,11 +62,11 @@ const stateDirs = ({ worker }: NodeBoot): string => (worker ? '/var/lib/containe
 
 function settings(boot: NodeBoot): string {
   const { spec, fields, facts, worker } = boot;
-  const minor = spec.kubernetes.version.split('.').slice(0, 2).join('.');
   return assignments({
     ROLE: worker ? 'worker' : 'control-plane',
     KUBERNETES_VERSION: spec.kubernetes.version,
-    PACKAGE_REPOSITORY: `https://pkgs.k8s.io/core:/stable:/v${minor}/deb`,
+    PACKAGE_REPOSITORY: packageRepository(spec),
+    MIRRORED_REGISTRIES: Object.keys(spec.mirrors?.registries ?? {}).join(' '),
     API_ENDPOINT,
     IP_FAMILY: spec.network.ipFamily,
     NODE_NAME: facts.nodeName,
@@ -110,12 +105,15 @@ export function nodeConfig(boot: NodeBoot): object {
   return {
     ...loginConfig(boot.login, { shell: '/bin/bash', sudo: 'ALL=(ALL) NOPASSWD:ALL' }),
     manage_etc_hosts: false,
+    ...closedNetworkModules(spec),
     write_files: [
       ...systemFiles(boot),
+      ...closedNetworkFiles(spec, boot.networkCidr),
       ...file(`${CONFIG_DIR}/node.env`, settings(boot)),
       ...file(`${CONFIG_DIR}/pre-install`, fields.scripts?.preInstall, '0700'),
       ...file(`${CONFIG_DIR}/pre-join`, fields.scripts?.preJoin, '0700'),
       ...file(`${PATCHES_DIR}/kubeletconfiguration0+merge.json`, kubelet && stableJson(kubelet)),
+      ...file(`${PATCHES_DIR}/kube-apiserver+json.json`, worker ? undefined : formerIssuerPatch(spec)),
       ...file(API_ADDRESS_FILE, worker?.apiAddress),
       ...file(`${CONFIG_DIR}/join.json`, worker && workerJoinConfig(worker.pool, worker.trust), '0600'),
     ],

@@ -2,6 +2,9 @@
 export const AGENT = '/usr/local/sbin/keelson-node';
 export const CONFIG_DIR = '/etc/keelson';
 export const PATCHES_DIR = `${CONFIG_DIR}/patches`;
+/** The proxy's variables, if there is one. */
+export const PROXY_FILE = `${CONFIG_DIR}/proxy.env`;
+export const REGISTRIES_DIR = '/etc/containerd/certs.d';
 /** The hosts that the API's private name stands for on this machine. */
 export const API_ADDRESS_FILE = `${CONFIG_DIR}/api-address`;
 /** Holds one empty file for each finished stage. */

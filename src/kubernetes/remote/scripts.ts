@@ -1,6 +1,8 @@
 // The shell scripts that Keelson runs on machines, as root.
 import { createPublicKey } from 'node:crypto';
-import { AGENT, API_ADDRESS_FILE, CONFIG_DIR, LOG_FILE, STATE_DIR } from '../boot/paths.ts';
+import type { ApiServerFile } from '../../spec/api-server.ts';
+import { FILES_DIR } from '../api-server.ts';
+import { AGENT, API_ADDRESS_FILE, CONFIG_DIR, LOG_FILE, PROXY_FILE, STATE_DIR } from '../boot/paths.ts';
 import { ENCRYPTION_FILE, PKI_DIR } from '../kubeadm-config.ts';
 import type { KeyPair, Secrets } from '../secrets.ts';
 import { quote } from '../shell.ts';
@@ -56,12 +58,13 @@ export interface KubeadmJob {
   /** Where the API is until this machine serves it. */
   peers: string[];
   secrets: Secrets;
+  files?: readonly ApiServerFile[];
   /** For `init`: a restored data folder of etcd, to start from. */
   etcdData?: string;
 }
 
 /** Starts kubeadm detached, so that it outlives the connection. Keys wait in memory, under /run. */
-export function startKubeadm({ verb, config, address, peers, secrets, etcdData }: KubeadmJob): string {
+export function startKubeadm({ verb, config, address, peers, secrets, files = [], etcdData }: KubeadmJob): string {
   const seed = etcdData ? `mkdir -p /var/lib/etcd\nmv ${etcdData}/member /var/lib/etcd\n` : '';
   const restoring = etcdData ? ' --ignore-preflight-errors DirAvailable--var-lib-etcd --skip-phases addon' : '';
   const job = `set -euo pipefail
@@ -70,6 +73,8 @@ trap 'rm -rf "$PWD"' EXIT
 ${AGENT} clean
 ${seed}mkdir -p ${PKI_DIR}
 cp -r pki/. ${PKI_DIR}
+rm -rf ${FILES_DIR}
+cp -r files ${FILES_DIR}
 ${pointAt(...peers, address)}
 kubeadm ${verb} --config config --node-name "$(<${CONFIG_DIR}/node-name)"${verb === 'init' ? ` --skip-token-print${restoring}` : ''}
 ${pointAt(address)}
@@ -79,13 +84,15 @@ sync ${STATE_DIR}
 `;
   return `umask 077
 cd "$(mktemp -d /run/keelson-job.XXXXXX)"
-mkdir -p pki/etcd
+mkdir -p pki/etcd files
+${files.map(({ name, content }) => write(quote(`files/${name}`), content)).join('\n')}
 ${Object.entries(keyFiles(secrets))
   .map(([name, text]) => write(`pki/${name}`, text))
   .join('\n')}
 ${write('config', config)}
 ${write('job', job)}
-systemd-run -q --collect --unit ${JOB_UNIT} -E HOME=/root -p StandardOutput=append:${LOG_FILE} bash "$PWD/job" ||
+systemd-run -q --collect --unit ${JOB_UNIT} -E HOME=/root -p EnvironmentFile=-${PROXY_FILE} \\
+  -p StandardOutput=append:${LOG_FILE} bash "$PWD/job" ||
   { rm -rf "$PWD"; systemctl -q is-active ${JOB_UNIT}; }`;
 }
 

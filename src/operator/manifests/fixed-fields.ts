@@ -1,7 +1,7 @@
 // The spec's fixed fields as CEL rules, so that the API server itself refuses to change them.
 import * as z from 'zod';
 import { required } from '../../base/errors.ts';
-import { FIXED } from '../../spec/changes.ts';
+import { FIXED, FIXED_ONCE_SET } from '../../spec/changes.ts';
 import { CLOUD_NAMES, CLOUDS } from '../../spec/clouds/index.ts';
 import { NETWORK } from '../../spec/defaults.ts';
 import { clusterSchema } from '../../spec/schema.ts';
@@ -76,7 +76,7 @@ export function addFixedFieldRules(spec: Structural): void {
     ruleFor('cloud', sameCloud.join(' && ')),
     networkRange(spec),
     ...[...FIXED, ...inClouds('always')].map((path) => always(spec, path)),
-    ...[...inClouds('onceSet'), 'controlPlane.identity.existing'].map((path) => onceSet(spec, path)),
+    ...[...inClouds('onceSet'), ...FIXED_ONCE_SET].map((path) => onceSet(spec, path)),
   ];
   Object.assign(required(nodeAt(spec, 'cloud'), 'the field cloud'), { minProperties: 1, maxProperties: 1 });
 

@@ -1,0 +1,63 @@
+// What the spec asks of the API server, in kubeadm's terms. A machine keeps what it joined with.
+import { posix } from 'node:path';
+import { hashOf } from '../base/hash.ts';
+import { type Arg, AUDIT_LOG, fileNamedBy } from '../spec/api-server.ts';
+import type { ClusterSpec } from '../spec/schema.ts';
+
+export const FILES_DIR = '/etc/kubernetes/files';
+/** kubeadm's. */
+export const DEFAULT_ISSUER = 'https://kubernetes.default.svc.cluster.local';
+export const KEYS_PATH = 'openid/v1/jwks';
+
+export const keysUrlOf = (issuer: string): string => `${issuer.replace(/\/$/, '')}/${KEYS_PATH}`;
+
+export function apiServerArgs({ kubernetes }: ClusterSpec): Arg[] {
+  const { apiServer: { args = [], files } = {}, serviceAccountIssuer: issuer } = kubernetes;
+  const own = args.map((arg) => {
+    const file = fileNamedBy(arg, files);
+    // The kubelet would expand $(NAME).
+    return { name: arg.name, value: file ? `${FILES_DIR}/${file.name}` : arg.value.replace(/\$(?=[$(])/g, '$$$$') };
+  });
+  if (!issuer) return own;
+  const federation = [
+    { name: 'service-account-issuer', value: issuer },
+    { name: 'service-account-jwks-uri', value: keysUrlOf(issuer) },
+  ];
+  return [...federation.filter(({ name }) => !own.some((arg) => arg.name === name)), ...own];
+}
+
+export function apiServerVolumes({ kubernetes: { apiServer } }: ClusterSpec): object[] {
+  const volume = (name: string, path: string, readOnly: boolean): object => ({
+    name,
+    hostPath: path,
+    mountPath: path,
+    readOnly,
+    pathType: 'DirectoryOrCreate',
+  });
+  const log = apiServer?.args?.findLast(({ name }) => name === AUDIT_LOG)?.value;
+  return [
+    ...(apiServer?.files?.length ? [volume('keelson-files', FILES_DIR, true)] : []),
+    ...(log?.startsWith('/') ? [volume('keelson-audit-log', posix.dirname(log), false)] : []),
+  ];
+}
+
+/**
+ * Keeps the tokens valid that were issued before the spec named an issuer. The first issuer signs, and kubeadm sorts
+ * the flags that it is given, so this one is put last by a patch.
+ */
+export function formerIssuerPatch({ kubernetes: { serviceAccountIssuer: issuer } }: ClusterSpec): string | undefined {
+  if (!issuer || issuer === DEFAULT_ISSUER) return undefined;
+  const value = `--service-account-issuer=${DEFAULT_ISSUER}`;
+  return JSON.stringify([{ op: 'add', path: '/spec/containers/0/command/-', value }]);
+}
+
+/** The values that only a new control plane machine can take, by their path. */
+export function apiServerFields({ kubernetes }: ClusterSpec): Record<string, unknown> {
+  const { apiServer: { args, files = [] } = {}, serviceAccountIssuer } = kubernetes;
+  const hashes = files.map(({ name, content }) => [`spec.kubernetes.apiServer.files[${name}]`, hashOf(content)]);
+  return {
+    'spec.kubernetes.apiServer.args': args,
+    'spec.kubernetes.serviceAccountIssuer': serviceAccountIssuer,
+    ...Object.fromEntries(hashes),
+  };
+}

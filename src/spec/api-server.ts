@@ -1,0 +1,89 @@
+// The API server's own flags and files.
+import { posix } from 'node:path';
+import * as z from 'zod';
+import * as field from './fields.ts';
+import { finding, repeats } from './findings.ts';
+import { type Complaint, type Finding, quoted } from './problems.ts';
+import type { Rule } from './salvage.ts';
+import type { ClusterSpec } from './schema.ts';
+
+const argSchema = z.strictObject({
+  name: field
+    .matching(/^[a-z][a-z0-9-]*$/, "a flag's name", 'Write it without the dashes in front, such as audit-log-path.')
+    .describe("The flag's name, without dashes in front."),
+  value: field
+    .checked(field.matches(/^\P{Cc}*$/u, 'on one line', 'Put longer text into apiServer.files.'))
+    .describe("Its value. The name of one of the files, or a path that ends in it, stands for that file's place."),
+});
+
+const fileSchema = z.strictObject({
+  name: field
+    .matching(/^\w[\w.-]{0,99}$/, "a file's name", 'Write it without a folder, such as audit-policy.yaml.')
+    .describe("The file's name."),
+  content: field.script.describe('Its text.'),
+});
+
+export const apiServerSchema = z.strictObject({
+  args: z.array(argSchema).optional().describe("Flags besides kubeadm's, or in their place. A name may repeat."),
+  files: z.array(fileSchema).optional().describe('Files that the API server reads, such as an audit policy.'),
+});
+
+export type Arg = z.output<typeof argSchema>;
+export type ApiServerFile = z.output<typeof fileSchema>;
+
+export const AUDIT_LOG = 'audit-log-path';
+/** kubeadm mounts these into the API server. */
+const VISIBLE = /^\/(etc\/(kubernetes\/pki|ssl\/certs)|usr\/(local\/)?share\/ca-certificates)\//;
+/** The log's folder is mounted over the image's own. */
+const SYSTEM_FOLDER = /^\/($|var$|(bin|boot|dev|etc|lib|lib64|proc|run|sbin|sys|usr|var\/lib|var\/run)(\/|$))/;
+const OURS =
+  /^(advertise-address|bind-address|secure-port|client-ca-file|tls-(cert|private-key)-file|etcd-(servers|prefix|cafile|certfile|keyfile)|encryption-provider-config|service-cluster-ip-range|service-account-(key|signing-key)-file|enable-bootstrap-token-auth)$/;
+
+/** The file of the spec that a flag names, if any. */
+export function fileNamedBy({ name, value }: Arg, files: readonly ApiServerFile[] = []): ApiServerFile | undefined {
+  if (!/(file|config|configuration)$/.test(name) || VISIBLE.test(value)) return undefined;
+  return files.find((file) => file.name === posix.basename(value));
+}
+
+function checkAuditLog(path: string): Complaint | undefined {
+  if (path === '-' || (path.startsWith('/') && !SYSTEM_FOLDER.test(posix.dirname(posix.normalize(path))))) {
+    return undefined;
+  }
+  const suggestion = 'Write a path such as /var/log/kubernetes/audit.log, or "-" for the pod\'s output.';
+  return { message: `the audit log cannot go to ${quoted(path)}`, suggestion };
+}
+
+function checkArg(arg: Arg, files: readonly ApiServerFile[] | undefined): Complaint | undefined {
+  const { name, value } = arg;
+  if (name === AUDIT_LOG) return checkAuditLog(value);
+  if (OURS.test(name)) return { message: `Keelson sets ${name}`, suggestion: 'Remove it.' };
+  if (name === 'service-account-issuer') {
+    return { message: `Keelson sets ${name}`, suggestion: 'Use kubernetes.serviceAccountIssuer.' };
+  }
+  if (name === 'anonymous-auth' && /^(f|false|0)$/i.test(value)) {
+    const message = 'joining machines and health checks need anonymous-auth';
+    return {
+      message,
+      suggestion: 'Remove it. RBAC lets anonymous callers read only health, version and cluster-info.',
+    };
+  }
+  if (!/-(file|config)$/.test(name) || value === '' || VISIBLE.test(value) || fileNamedBy(arg, files)) return undefined;
+  return {
+    message: `the API server would not find ${quoted(value)}`,
+    suggestion: 'Put the file into apiServer.files, and give its name here.',
+  };
+}
+
+function* workableArgs({ kubernetes: { apiServer } }: ClusterSpec): Generator<Finding> {
+  for (const [index, arg] of (apiServer?.args ?? []).entries()) {
+    const complaint = checkArg(arg, apiServer?.files);
+    if (complaint) yield finding([...PATH, 'args', index], complaint.message, complaint.suggestion);
+  }
+}
+
+const PATH = ['spec', 'kubernetes', 'apiServer'];
+
+export function apiServerRules(spec: ClusterSpec): Rule[] {
+  const names = (): string[] | undefined => spec.kubernetes.apiServer?.files?.map(({ name }) => name);
+  return [() => workableArgs(spec), () => repeats([...PATH, 'files'], names(), ['name'])];
+}

@@ -1,0 +1,106 @@
+// How machines get packages and images where they have no way to the internet.
+import { X509Certificate } from 'node:crypto';
+import * as z from 'zod';
+import * as field from './fields.ts';
+import { type Complaint, quoted } from './problems.ts';
+import type { ClusterSpec } from './schema.ts';
+
+/** Stands for a minor release, such as 1.34, in the address of a package mirror. */
+export const MINOR = '{minor}';
+
+const mirror = (example: string): z.ZodString =>
+  field.checked(field.plainUrl(example)).overwrite((text) => text.replace(/\/+$/, ''));
+
+const packagesMirror = field
+  .checked((text) => field.plainUrl('https://mirror.example.com/kubernetes')(text.replaceAll(MINOR, '1')))
+  .overwrite((text) => text.replace(/\/+$/, ''));
+
+const registry = field.matching(
+  /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?$/,
+  "a registry's name",
+  'Write it as it stands in an image name, such as registry.k8s.io or docker.io.',
+);
+
+export const mirrorsSchema = z.strictObject({
+  registries: z
+    .record(registry, mirror('https://mirror.example.com/k8s'))
+    .optional()
+    .describe("By a registry's name, such as registry.k8s.io, the URL of the mirror that containerd tries first."),
+  packages: packagesMirror
+    .optional()
+    .describe(`The URL that stands for https://pkgs.k8s.io; or, with ${MINOR} in it, that of the deb folder itself.`),
+  distribution: mirror('https://mirror.example.com/ubuntu')
+    .optional()
+    .describe("The URL of a mirror of the distribution's archive, which has containerd. Default: the image's."),
+});
+
+/** Only characters that mean nothing to a shell, systemd, apt or Kubernetes. */
+const SIGN_IN = String.raw`([\w.~!*+,=-]|%[\da-fA-F]{2})`;
+const PROXY_URL = new RegExp(`^https?://(${SIGN_IN}+(:${SIGN_IN}*)?@)?([\\w.-]+|\\[[\\da-fA-F:]+\\])(:\\d+)?/?$`);
+
+/** Never quotes the text, which may hold a password. */
+function checkProxy(text: string): Complaint | undefined {
+  if (PROXY_URL.test(text) && URL.canParse(text)) return undefined;
+  return {
+    message: "this is not an HTTP proxy's URL",
+    suggestion:
+      'Write it like http://proxy.example.com:3128. Percent-encode the punctuation in a user name or password.',
+  };
+}
+
+function checkException(text: string): Complaint | undefined {
+  if (text.includes('/')) return field.checkCidr(text);
+  if (field.isAddress(text) || /^\.?[\w-]+(\.[\w-]+)*(:\d{1,5})?$/.test(text)) return undefined;
+  return {
+    message: `${quoted(text)} is not a host, a domain, an address or a CIDR range`,
+    suggestion: 'Write one an entry, such as .example.com (with no *), 192.0.2.7 or 172.16.0.0/12.',
+  };
+}
+
+export const proxySchema = z.strictObject({
+  url: field.checked(checkProxy).describe('For HTTP and HTTPS alike. A password in it travels in user data.'),
+  noProxy: z
+    .array(field.checked(checkException))
+    .optional()
+    .describe("Hosts, domains and ranges to reach directly, besides the cluster's own."),
+});
+
+export const certificatesIn = (text: string): string[] =>
+  text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+
+function isCertificate(pem: string): boolean {
+  try {
+    return new X509Certificate(pem).raw.length > 0;
+  } catch {
+    return false;
+  }
+}
+
+/** Never quotes the text, which may be a private key. */
+function checkCertificates(text: string): Complaint | undefined {
+  const suggestion = 'Paste the text from -----BEGIN CERTIFICATE----- to its end, after "- |", not the name of a file.';
+  if (text.includes('PRIVATE KEY')) return { message: 'this holds a private key', suggestion };
+  const certificates = certificatesIn(text);
+  const whole = certificates.length === text.split('-----BEGIN').length - 1;
+  if (certificates.length > 0 && whole && certificates.every(isCertificate)) return undefined;
+  return { message: 'this is not a certificate in PEM', suggestion };
+}
+
+export const trustedCAsSchema = z.array(field.checked(checkCertificates));
+
+/** Keelson gives the machines no route out of their network. */
+export const lacksNat = ({ network }: ClusterSpec): boolean => network.nat === 'none' && network.topology === 'private';
+
+export const hasOwnSources = ({ proxy, mirrors }: ClusterSpec): boolean =>
+  Boolean(proxy ?? mirrors?.packages) || Object.keys(mirrors?.registries ?? {}).length > 0;
+
+export function closedNetworkWarnings(spec: ClusterSpec): string[] {
+  const warnings: string[] = [];
+  if (spec.mirrors?.packages?.startsWith('http:')) {
+    warnings.push('spec.mirrors.packages is not HTTPS, so whoever is on the way can swap its signing key.');
+  }
+  if (lacksNat(spec) && hasOwnSources(spec) && !spec.proxy) {
+    warnings.push("With no NAT and no proxy, the cluster's controllers need a private way to the cloud's API.");
+  }
+  return warnings;
+}
