@@ -15,6 +15,8 @@ const CONFIRM_WITHIN_MS = 20_000;
 /** Longer than any listing lags. After it, old tokens could only replay what has been deleted since. */
 const EPOCH_LASTS_MS = 10 * 60_000;
 const ATTEMPTS = 5;
+/** Each killed run leaves a generation, and entries count against a quota. */
+const MOST_OLDER = 4;
 const ENTRY = /^lease-(\d+)$/;
 
 // Loose, so that a lease written by a later release is still respected.
@@ -156,6 +158,8 @@ export class Lease {
     this.#older = older.map((generation) => generation.name);
     this.followsUnsettledRun = older.length > 0 && !older[0]?.value?.settled;
     this.#renewals = this.#keepRenewing(highest.name);
+    // One stays, by which a later run knows that there is something to clear.
+    if (older.length > MOST_OLDER) await store.delete(this.#older.splice(1));
     return seen;
   }
 

@@ -85,6 +85,14 @@ test("a dead process's lease is taken at once on its own host, and a living one'
   expect(await contender('third').acquire()).toMatchObject({ code: 'locked' });
 });
 
+test('runs that keep dying do not pile up entries', async () => {
+  const dead = identifyProcess(spawnSync('true').pid);
+  for (let run = 0; run < 20; run++) {
+    expect(await contender('dead', dead).acquire()).toBe('held');
+    expect(entries.size).toBeLessThanOrEqual(5);
+  }
+});
+
 test('a waiting run gets it once it is freed, under a name that was never used, and with new tokens', async () => {
   const [first, second] = [contender('ann'), contender('bo')];
   await first.acquire();
