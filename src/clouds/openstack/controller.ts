@@ -51,12 +51,16 @@ export async function checkControllerCredential(
   spec: ClusterSpec,
   owner: string | undefined,
 ): Promise<void> {
-  if (spec.cloud.openstack?.controllerCloud || !owner) await lentCredential(api, spec);
+  const named = spec.cloud.openstack?.controllerCloud;
+  if (named || !owner) await lentCredential(api, spec);
+  if (!named || !owner) return;
+  const message = `The cluster's controllers get an application credential made for them. ${FIELD} is for clusters made by a run that cannot make one.`;
+  await api.remember('unused credential', async () => api.runtime.emit({ type: 'warning', message }));
 }
 
 async function signInSection(scope: Scope, spec: ClusterSpec): Promise<{ settings: Settings; section: Section }> {
-  const { api, details, block } = scope;
-  if (details?.credentialOwner && !block?.controllerCloud) {
+  const { api, details } = scope;
+  if (details?.credentialOwner) {
     // By name, so that it stays valid if the credential is deleted and made again.
     const section = {
       'user-id': details.credentialOwner,

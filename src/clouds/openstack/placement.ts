@@ -16,7 +16,7 @@ import { borrowedAddress, borrowedGateway, borrowedNetwork, externalNetwork, ref
 import { checkControllerCredential } from './controller.ts';
 import { type Details, detailsSchema } from './details.ts';
 import { flavorNamed, needsRootVolume } from './images.ts';
-import { canMakeCredentials } from './kinds/credential.ts';
+import { chooseCredentialOwner } from './kinds/credential.ts';
 import { marksIn } from './marks.ts';
 
 const lacks = (api: OpenStack, service: string): string => `the catalogue of ${api.endpoints.region} has no ${service}`;
@@ -162,8 +162,7 @@ async function placeNetwork(
 export async function place(api: OpenStack, { cluster, spec, previous }: PlacementRequest): Promise<Placement> {
   const before = previous && detailsSchema.parse(previous.details);
   await checkServices(api, spec);
-  const makes = !spec.cloud.openstack?.controllerCloud && canMakeCredentials(api);
-  const credentialOwner = before?.credentialOwner ?? (makes ? api.identity.user.id : undefined);
+  const credentialOwner = await chooseCredentialOwner(api, cluster, before?.credentialOwner);
   const [all, volumeZones, network, balancer, zoneId] = await allFinished([
     zoneNames(api, 'nova'),
     checkMachines(api, spec),

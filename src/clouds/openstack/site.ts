@@ -30,8 +30,7 @@ export function openSite(api: OpenStack, siteScope: SiteScope): Site {
     const machines = new Machines(draft, network, addSecurity(draft, network));
     machines.addPools(addApi(draft, network, machines.addControlPlanes()));
     machines.addBastions();
-    if (ownsCredential(scope) && !scope.block?.controllerCloud)
-      draft.graph.add(kinds.credential, CREDENTIAL_KEY, () => ({}));
+    if (ownsCredential(scope)) draft.graph.add(kinds.credential, CREDENTIAL_KEY, () => ({}));
     return draft.graph;
   }
 
@@ -40,7 +39,10 @@ export function openSite(api: OpenStack, siteScope: SiteScope): Site {
     kinds: all,
     viewKinds: [controlPlane, pool, bastion, serverGroup, securityGroup, balancer, address, borrowedAddress],
     blueprint,
-    view: (observation) => ({ ...viewOf(scope, kinds, observation), drivers: { storage: storageFor(scope) } }),
+    view: (observation) => ({
+      ...viewOf(scope, kinds, observation),
+      drivers: { storage: storageFor(scope, siteScope.placement?.zones ?? []) },
+    }),
     controller: (observation) => controllerFor(scope, kinds, observation),
     // A pool's size is only what the next layout asks for, so there is nothing to shrink.
     async removeMachine({ id }) {

@@ -2,8 +2,13 @@ import { CLOUD_CONFIG, CSI_ENDPOINT, type StorageDriver } from '../../kubernetes
 import type { Scope } from './scope.ts';
 
 /** The Cinder driver. `--cluster` gives volumes the metadata that the sweep goes by; nodes get no credential. */
-export function storageFor({ api, kubernetesName }: Scope): StorageDriver | undefined {
+export function storageFor(
+  { api, kubernetesName, details }: Scope,
+  zones: readonly string[],
+): StorageDriver | undefined {
   if (!api.has('cinder')) return undefined;
+  // With topology the driver asks Cinder for the node's zone by Nova's name, which many clouds' Cinder does not know.
+  const topology = `--with-topology=${zones.every((zone) => details?.volumeZones.includes(zone))}`;
   const command = ['/bin/cinder-csi-plugin'];
   const endpoint = `--endpoint=${CSI_ENDPOINT}`;
   const config = `--cloud-config=${CLOUD_CONFIG.dir}/${CLOUD_CONFIG.file}`;
@@ -12,10 +17,10 @@ export function storageFor({ api, kubernetesName }: Scope): StorageDriver | unde
     image: 'registry.k8s.io/provider-os/cinder-csi-plugin:v1.36.0',
     controller: {
       command,
-      args: [endpoint, config, `--cluster=${kubernetesName}`, '--provide-node-service=false'],
+      args: [endpoint, topology, config, `--cluster=${kubernetesName}`, '--provide-node-service=false'],
       sharesConfig: true,
     },
-    node: { command, args: [endpoint, '--provide-controller-service=false'] },
+    node: { command, args: [endpoint, topology, '--provide-controller-service=false'] },
     parameters: {},
   };
 }

@@ -30,7 +30,7 @@ export const openstackSchema = z.strictObject({
   controllerCloud: word
     .optional()
     .describe(
-      'The entry in clouds.yaml whose application credential the controllers in the cluster get. Default: one made for them.',
+      "The entry in clouds.yaml whose application credential the controllers in the cluster get, if the run cannot make one for them. Default: the run's own.",
     ),
   existing: z
     .strictObject({

@@ -44,7 +44,8 @@ export function subnetKind(scope: Scope): Kind<SubnetProps, Subnet> {
     name: 'subnet',
     uses: ['network'],
     collection: SUBNETS,
-    summary: ({ cidr, pool }) => ({ cidr, pool }),
+    // An own IPv6 range follows from the cluster's id, which a first plan does not know.
+    summary: ({ version, cidr, pool }) => ({ cidr: cidr && version === 6 ? 'a unique local range' : cidr, pool }),
     fixed: ({ networkId, cidr }) => ({ network_id: networkId, cidr }),
     initial: ({ version, pool }) => ({
       ip_version: version,
