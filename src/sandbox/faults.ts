@@ -20,10 +20,10 @@ export interface Faults extends Conditions {
   throttle?: { share: number; seed: number };
   latencyMs?: number;
   /**
-   * Strikes the nth write (from 1), or the nth of `action`. With `before` it is not performed. After `lost-reply`
-   * later calls work; after the other two, none is answered.
+   * Strikes the nth write (from 1), the nth of `action`, or those that `when` picks. With `before` it is not
+   * performed. After `lost-reply` later calls work; after the other two, none is answered.
    */
-  write?: { nth: number; action?: string; mode: WriteFault };
+  write?: ({ nth: number } | { when: (call: Call) => boolean }) & { action?: string; mode: WriteFault };
   refuse?: { when: (call: Call) => boolean; as: Refusal };
 }
 
@@ -87,6 +87,6 @@ export class FaultGate {
   #writeFault(call: Call): WriteFault | undefined {
     const { write } = this.faults;
     if (!write || !call.write || (write.action ?? call.action) !== call.action) return undefined;
-    return ++this.#writes === write.nth ? write.mode : undefined;
+    return ('when' in write ? write.when(call) : ++this.#writes === write.nth) ? write.mode : undefined;
   }
 }

@@ -20,12 +20,16 @@ export interface Faults {
   throttle?: { share: number; seed: number };
   latencyMs?: number;
   /**
-   * Strikes the nth write (from 1) after these faults were set; with `action`, the nth of that action.
+   * Strikes the nth write (from 1) after these faults were set; with `action`, the nth of that action; with `when`,
+   * each that it picks.
    * - `before`: the write is not performed, and neither it nor any later call is answered.
    * - `after`: the write is performed, and neither it nor any later call is answered.
    * - `lost-reply`: the write is performed and its connection is closed; later calls work.
    */
-  write?: { nth: number; action?: string; mode: 'before' | 'after' | 'lost-reply' };
+  write?: ({ nth: number } | { when: (call: Call) => boolean }) & {
+    action?: string;
+    mode: 'before' | 'after' | 'lost-reply';
+  };
   /** Refuses the calls that `when` picks, in the cloud's own error shape, without performing them. */
   refuse?: { when: (call: Call) => boolean; as: 'forbidden' | 'unavailable' | 'throttled' | 'quota' };
 }

@@ -1,14 +1,18 @@
-// Promise 3. `npm test` tries a seeded sample of the writes; KEELSON_CRASH_POINTS=all tries every one.
+// Promise 3. `npm test` tries a seeded sample of the writes; KEELSON_CRASH_POINTS=all gives each its own life of a
+// cluster, and KEELSON_CRASH_POINTS=walk strikes them all within one.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { apply, destroy } from '../../src/index.ts';
 import { startCli } from '../support/cli.ts';
-import type { Account, Faults } from './account.ts';
+import type { Account, Call, Faults } from './account.ts';
 import type { Harness } from './harness.ts';
+import { type Point, pointNamer, tally } from './points.ts';
 import { type Bench, countsOf, crash, hastyClock, openBench, sampleOf } from './runs.ts';
 
 type Mode = NonNullable<Faults['write']>['mode'];
 const MODES: Mode[] = ['before', 'after', 'lost-reply'];
 const EVERY_POINT = process.env.KEELSON_CRASH_POINTS === 'all';
+const WALK = process.env.KEELSON_CRASH_POINTS === 'walk';
+const ABANDONED_CREATES = 10;
 const SEED = Number(process.env.KEELSON_CRASH_SEED ?? 1);
 const WHOLE_RUN_MS = 3 * 3_600_000;
 
@@ -16,6 +20,7 @@ const WHOLE_RUN_MS = 3 * 3_600_000;
 interface Reference {
   counts: Record<string, number>;
   writes: { create: number; destroy: number };
+  points: { create: Point[]; destroy: Point[] };
 }
 
 async function measure<A extends Account>(harness: Harness<A>): Promise<Reference> {
@@ -23,11 +28,19 @@ async function measure<A extends Account>(harness: Harness<A>): Promise<Referenc
   try {
     const options = { env: account.env, clock: hastyClock(harness.speedUp) };
     const spec = await specOf(harness, account);
-    const writes = () => account.calls.filter((call) => call.write).length;
+    const writes = () => account.calls.filter((call) => call.write);
     await apply(spec, options);
-    const [create, counts] = [writes(), countsOf(await account.inventory())];
+    const [create, counts] = [writes().length, countsOf(await account.inventory())];
     await destroy(spec, options);
-    return { counts, writes: { create, destroy: writes() - create } };
+    const points = writes().map(pointNamer(harness));
+    // How often a write is refused, and sent again in another form, is a matter of timing.
+    const taken = (from: number, to?: number) =>
+      points.slice(from, to).filter((_, index) => writes()[from + index].status < 400);
+    return {
+      counts,
+      writes: { create, destroy: points.length - create },
+      points: { create: taken(0, create), destroy: taken(create) },
+    };
   } finally {
     await account.close();
   }
@@ -35,11 +48,51 @@ async function measure<A extends Account>(harness: Harness<A>): Promise<Referenc
 
 const specOf = <A extends Account>(harness: Harness<A>, account: A) => harness.fullSpec('shop', account);
 
+type Run = Parameters<typeof crash>[2];
+
+/** Runs until a run ends by itself, and strikes each write the first time that it is sent. Gives those writes. */
+async function walk(bench: Bench<Account>, mode: Mode, run: Run, { pointOf, most }): Promise<Point[]> {
+  const struck = new Map<string, Point>();
+  const when = (call: Call): boolean => {
+    const point = pointOf(call);
+    if (struck.has(point.name) || struck.size === most) return false;
+    struck.set(point.name, point);
+    return true;
+  };
+  try {
+    if (mode === 'lost-reply') {
+      bench.account.setFaults({ write: { when, mode } });
+      await run(bench.options);
+      bench.account.setFaults({});
+    } else while (await crash(bench, { write: { when, mode } }, run));
+  } catch (cause) {
+    throw new Error(`A run failed once ${[...struck.keys()].at(-1)?.slice(0, 300)} was struck`, { cause });
+  }
+  expect(struck.size, 'the runs make headway').toBeLessThan(most);
+  return [...struck.values()];
+}
+
+/**
+ * Every write of the reference was struck, and no resource met another sort of write. So there never was a duplicate:
+ * one that stayed would show in the end state, and one that went would have taken a deletion.
+ */
+function expectSamePoints(struck: Point[], reference: Point[]): void {
+  const resources = (points: Point[]) => tally(points.filter(({ isEntry }) => !isEntry));
+  const atLeast = Object.entries(resources(reference)).map(([sort, least]) => [
+    sort,
+    expect.toSatisfy((count) => count >= least, `at least ${least}`),
+  ]);
+  expect(resources(struck)).toEqual(Object.fromEntries(atLeast));
+  // Only a run that lasts renews its lease.
+  const entries = reference.filter(({ isEntry, sort }) => isEntry && !sort.endsWith('lease held'));
+  expect(Object.keys(tally(struck))).toEqual(expect.arrayContaining(entries.map(({ sort }) => sort)));
+}
+
 export function describeCrashes<A extends Account>(cloud: string, harness: Harness<A>): void {
   let reference: Reference;
 
   /** A lost reply must not even fail the run. Gives the write that was struck, for messages. */
-  async function strike(bench: Bench<A>, nth: number, mode: Mode, run: Parameters<typeof crash>[2]): Promise<string> {
+  async function strike(bench: Bench<A>, nth: number, mode: Mode, run: Run): Promise<string> {
     const faults = { write: { nth, mode } };
     if (mode !== 'lost-reply') return `${mode} write ${nth}, ${(await crash(bench, faults, run))?.action}`;
     bench.account.setFaults(faults);
@@ -76,10 +129,43 @@ export function describeCrashes<A extends Account>(cloud: string, harness: Harne
     }
   }
 
+  function walks(): void {
+    test.for(MODES)(
+      'one life of a cluster with a fault %s every write',
+      { timeout: WHOLE_RUN_MS },
+      async (mode, { annotate }) => {
+        const bench = await openBench(harness);
+        const spec = await specOf(harness, bench.account);
+        const before = await bench.account.inventory();
+        const naming = { pointOf: pointNamer(harness), most: 2 * reference.writes.create };
+        const built = await walk(bench, mode, (given) => apply(spec, given), naming);
+        expectSamePoints(built, reference.points.create);
+        expect(countsOf(await bench.account.inventory())).toEqual(reference.counts);
+        expect(await bench.writesOf(() => apply(spec, bench.options))).toEqual([]);
+        const removed = await walk(bench, mode, (given) => destroy(spec, given), naming);
+        expectSamePoints(removed, reference.points.destroy);
+        expect(await bench.account.inventory()).toEqual(before);
+        await annotate(`Struck ${built.length} writes of create and ${removed.length} of destroy`);
+      },
+    );
+
+    test('a create that is killed and then destroyed leaves no trace', { timeout: WHOLE_RUN_MS }, async () => {
+      const bench = await openBench(harness);
+      const spec = await specOf(harness, bench.account);
+      const before = await bench.account.inventory();
+      for (const nth of sampleOf(reference.writes.create, ABANDONED_CREATES, SEED)) {
+        const where = await strike(bench, nth, 'after', (given) => apply(spec, given));
+        await destroy(spec, bench.options);
+        expect(await bench.account.inventory(), where).toEqual(before);
+      }
+    });
+  }
+
   describe(`promise 3 on ${cloud}`, () => {
     beforeAll(async () => {
       reference = await measure(harness);
     }, WHOLE_RUN_MS);
+    if (WALK) return walks();
 
     test.each(MODES)(
       'a fault %s a write of create or destroy leaves no duplicate and no trace',

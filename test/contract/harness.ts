@@ -35,6 +35,8 @@ export interface Harness<A extends Account = Account> {
   touchesSecrets(call: Call): boolean;
   /** The secret parts of the credentials in `account.env`. */
   credentials(account: A): string[];
+  /** A write's request, without what a run that repeats the write makes up afresh. */
+  steadyText?(request: string): string;
   /** How many crash points `npm test` tries, for create and for destroy each. Default: 4. */
   crashSample?: number;
   /** How many times faster than real time a run's waits pass. Default: 20. Real services need 1 or little more. */

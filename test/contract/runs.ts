@@ -95,8 +95,10 @@ export async function crash(
   const running = run({ ...options, clock, signal: killer.signal, pid: deadPid } as Options);
   const struck = await Promise.race([account.struck(), running.then(() => undefined)]);
   killer.abort();
-  account.setFaults({});
+  // Calls that were on their way get nowhere.
+  account.setFaults({ refuse: { as: 'forbidden', when: () => true } });
   await running.catch(() => undefined);
+  account.setFaults({});
   return struck;
 }
 

@@ -1,19 +1,24 @@
 // What is particular to OpenStack, on the real services.
-import { execFile, execFileSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openSite } from '../../src/cluster/survey.ts';
 import { ClusterRecord } from '../../src/cluster/record.ts';
 import { observe } from '../../src/engine/observation.ts';
 import { apply, destroy, list, plan, status } from '../../src/index.ts';
 import { failureOf, openBench } from '../contract/runs.ts';
-import { runCli } from '../support/cli.ts';
 import { type OpenStackAccount, openOpenStackAccount } from '../support/openstack/account.ts';
 import { connectTo } from '../support/openstack/connect.ts';
-import { lendNetwork, machineType, openstackHarness, openstackSpec, serverOf } from '../support/openstack/harness.ts';
-import { lab, useLab } from '../support/openstack/lab.ts';
+import {
+  lendNetwork,
+  machineType,
+  marked,
+  openstackHarness,
+  openstackSpec,
+  serverOf,
+} from '../support/openstack/harness.ts';
+import { useLab } from '../support/openstack/lab.ts';
 
 useLab();
 const scratch = () => mkdtempSync(join(process.env.HOME, 'test-'));
@@ -26,58 +31,69 @@ async function siteOf(account: OpenStackAccount) {
   return { site, observation: await observe(site.kinds) };
 }
 
-test.each(['lab', 'lab-appcred'])(
-  'the example is built and removed as %s, and the openstack client agrees',
-  async (cloud) => {
-    const env = { OS_CLIENT_CONFIG_FILE: /FILE=(\S+)/.exec(await lab('env'))[1], OS_CLOUD: 'lab' };
-    const stdin = readFileSync(new URL('../../examples/openstack.yaml', import.meta.url), 'utf8').replace(
-      'cloud: lab',
-      `cloud: ${cloud}`,
-    );
-    const kinds = [
-      'server',
-      'volume',
-      'network',
-      'router',
-      'port',
-      'floating ip',
-      'loadbalancer',
-      'server group',
-      'secret',
-    ];
-    const commands = [
-      ...kinds.map((kind) => `${kind} list`),
-      'application credential list',
-      'recordset list lab.example. --type A',
-    ];
-    // The client takes seconds to start, so one process runs all the commands.
-    const program =
-      'import sys\nfrom openstackclient.shell import main\nfor line in sys.argv[1:]: assert main([*line.split(), "-f", "value"]) == 0';
-    const shown = async () =>
-      (await promisify(execFile)('/usr/bin/python3', ['-c', program, ...commands], { env: { ...process.env, ...env } }))
-        .stdout;
-    const keelson = async (...args: string[]) => {
-      const result = await runCli([...args, '-f', '-'], { env, stdin });
-      expect(result.code, result.stderr).toBe(0);
-      return result;
-    };
+/** The entries `pipeline` and `robot`, each with a restricted application credential, and `person`, with a password. */
+async function addCloudsFile({ direct, env }: OpenStackAccount) {
+  const path = `users/${direct.userId}/application_credentials`;
+  const [pipeline, robot] = await Promise.all(
+    ['pipeline', 'robot'].map((name) => direct.make('keystone', path, 'application_credential', { name })),
+  );
+  const entry = (auth: object) => ({ auth: { auth_url: env.OS_AUTH_URL, ...auth } });
+  const by = ({ id, secret }) => entry({ application_credential_id: id, application_credential_secret: secret });
+  const clouds = { pipeline: by(pipeline), robot: by(robot), person: entry({ username: 'ada', password: 'x' }) };
+  env.OS_CLIENT_CONFIG_FILE = join(scratch(), 'clouds.yaml');
+  writeFileSync(env.OS_CLIENT_CONFIG_FILE, JSON.stringify({ clouds }));
+  return { robot };
+}
 
-    const before = await shown();
-    const { stderr } = await keelson('apply', '--yes');
-    expect(stderr.includes("this run's own application credential")).toBe(cloud === 'lab-appcred');
-    await keelson('plan', '--detailed-exitcode');
-    const { id, region, endpoint } = JSON.parse((await keelson('status', '--json')).stdout);
-    expect([region, endpoint]).toEqual(['RegionOne', 'https://api.campus.lab.example:6443']);
-    const built = await shown();
-    expect(built.match(new RegExp(`campus-(control-plane-\\d|general)-\\w{5}-${id} ACTIVE`, 'g'))).toHaveLength(5);
-    expect(built.match(new RegExp(`-state-${id} in-use 10`, 'g'))).toHaveLength(3);
-    expect(built).toMatch(new RegExp(`campus-api-${id} .* ACTIVE`));
-    expect(built).toMatch(/api\.campus\.lab\.example\. A 203\.0\.113\.\d+ ACTIVE/);
-    expect(built.includes(`campus-controller-${id}`)).toBe(cloud === 'lab');
-    await keelson('destroy', '--yes');
-    expect(await shown()).toBe(before);
-  },
-);
+test("the controllers get a credential made for them, else controllerCloud's, else the run's own with a warning", async () => {
+  const { account, options } = await openBench(openstackHarness);
+  await addCloudsFile(account);
+  const outcome = async (block: object) => {
+    const warnings: string[] = [];
+    const onEvent = (event) => void (event.type === 'warning' && warnings.push(event.message));
+    const { changes } = await plan(openstackSpec('shop', {}, block), { ...options, onEvent });
+    return [changes.some(({ kind }) => kind === 'application-credential'), ...warnings];
+  };
+  expect(await outcome({ controllerCloud: 'robot' })).toEqual([true, expect.stringContaining('made for them')]);
+  expect(await outcome({ cloud: 'pipeline', controllerCloud: 'robot' })).toEqual([false]);
+  expect(await outcome({ cloud: 'pipeline' })).toEqual([false, expect.stringContaining("this run's own")]);
+});
+
+test("the services' own refusals get the common codes, each with a hint", async () => {
+  const { account, options, empty } = await openBench(openstackHarness);
+  const { admin, direct } = account;
+  account.without.services.push('octavia');
+  const spec = openstackSpec('shop', {
+    controlPlane: { count: 1, machineType, stateDisk: { sizeGb: 10 } },
+    workers: [],
+  });
+  const limits = [
+    ['neutron', 'quotas', 'quota', 'router', /router/],
+    ['cinder', 'os-quota-sets', 'quota_set', 'gigabytes', /gigabytes/],
+    ['nova', 'os-quota-sets', 'quota_set', 'cores', /cores/],
+  ] as const;
+  const limit = ([service, path, key, name]: (typeof limits)[number], value: number) =>
+    admin.call(service, 'PUT', `${path}/${direct.projectId}`, { [key]: { [name]: value } });
+  for (const each of limits) await limit(each, 0);
+  for (const each of limits) {
+    expect(await failureOf(apply(spec, options))).toMatchObject({
+      code: 'quota',
+      message: expect.stringMatching(each[4]),
+      hint: expect.stringContaining('quota'),
+    });
+    await limit(each, 100);
+  }
+  await destroy(spec, options);
+  expect(await account.inventory()).toEqual(empty);
+
+  account.without.services.pop();
+  const [role] = await admin.list('keystone', 'roles?name=load-balancer_member');
+  await admin.remove('keystone', `projects/${direct.projectId}/users/${direct.userId}/roles/${role.id}`);
+  expect(await failureOf(plan(spec, options))).toMatchObject({
+    code: 'forbidden',
+    hint: expect.stringContaining('load-balancer_member'),
+  });
+});
 
 describe('signing in', () => {
   const where = { cloud: 'openstack', region: 'RegionOne' } as const;
@@ -116,24 +132,11 @@ describe('signing in', () => {
 
 describe('clouds differ', () => {
   test('with no Barbican, Octavia or Designate, what needs them is refused by name, and the rest works', async () => {
-    const { account, options, writesOf, empty } = await openBench(openstackHarness);
+    const { account, options, writesOf } = await openBench(openstackHarness);
     account.without.services.push('barbican', 'octavia', 'designate');
-    const { application_credential: lent } = await account.direct.call(
-      'keystone',
-      'POST',
-      `users/${account.direct.userId}/application_credentials`,
-      {
-        application_credential: { name: 'lent' },
-      },
-    );
-    const auth = {
-      auth_url: account.env.OS_AUTH_URL,
-      application_credential_id: lent.id,
-      application_credential_secret: lent.secret,
-    };
-    const clouds = { robot: { auth }, person: { auth: { auth_url: auth.auth_url, username: 'ada', password: 'x' } } };
-    account.env.OS_CLIENT_CONFIG_FILE = join(scratch(), 'clouds.yaml');
-    writeFileSync(account.env.OS_CLIENT_CONFIG_FILE, JSON.stringify({ clouds }));
+    const { robot: lent } = await addCloudsFile(account);
+    account.env.OS_CLOUD = 'pipeline';
+    const empty = await account.inventory();
     const secrets = { store: 'file', path: join(scratch(), 'keys.json') } as const;
     const specWith = (changes = {}, controllerCloud = 'robot') =>
       openstackSpec('shop', { secrets, ...pool(0), ...changes }, { controllerCloud });
@@ -172,7 +175,6 @@ describe('clouds differ', () => {
     expect(config).not.toContain(account.env.OS_PASSWORD);
 
     await destroy(specWith(), options);
-    await account.direct.remove('keystone', `users/${account.direct.userId}/application_credentials/${lent.id}`);
     expect(await account.inventory()).toEqual(empty);
   });
 
@@ -199,8 +201,8 @@ describe('clouds differ', () => {
   });
 });
 
-test('a pool keeps its other machines when one is removed, heals, and leaks nothing for want of a host', async () => {
-  const { account, options, identify, writesOf } = await openBench(openstackHarness);
+test('a pool keeps its other machines when one is removed, heals, and leaks nothing for want of a host; a foreign subnet stays', async () => {
+  const { account, options, identify, writesOf, empty } = await openBench(openstackHarness);
   const { admin, direct } = account;
   account.without.services.push('octavia');
   await apply(openstackSpec('shop', pool(3)), options);
@@ -220,7 +222,7 @@ test('a pool keeps its other machines when one is removed, heals, and leaks noth
   expect((await apply(spec, options)).changes.map(({ kind }) => kind)).toEqual(['record']);
   expect(await workers()).toEqual([first.id, last.id].sort());
   expect((await plan(openstackSpec('shop', pool(1)), options)).changes).toContainEqual(
-    expect.objectContaining({ kind: 'pool', disruptive: true }),
+    expect.objectContaining({ kind: 'machines', name: 'general', disruptive: true }),
   );
 
   await admin.call('nova', 'POST', `servers/${first.id}/action`, { 'os-resetState': { state: 'error' } });
@@ -252,4 +254,14 @@ test('a pool keeps its other machines when one is removed, heals, and leaks noth
     });
     expect(await direct.list('neutron', 'ports'), `attempt ${attempt}`).toHaveLength(ports + 1);
   }
+
+  const { id: network_id } = await marked(account, cluster, ['neutron', 'networks'], 'network');
+  const theirs = await direct.make('neutron', 'subnets', 'subnet', { network_id, ip_version: 4, cidr: '10.30.0.0/24' });
+  expect(await failureOf(destroy(spec, options))).toMatchObject({
+    code: 'dependency',
+    message: expect.stringContaining(theirs.id),
+  });
+  await direct.remove('neutron', `subnets/${theirs.id}`);
+  await destroy(spec, options);
+  expect(await account.inventory()).toEqual(empty);
 });

@@ -44,9 +44,11 @@ async function inventoryOf(client: Client): Promise<Inventory> {
   const listed = await Promise.all(
     Object.entries(paths).map(async ([kind, [service, path]]) => [kind, byId(await client.list(service, path))]),
   );
-  const all = JSON.parse(JSON.stringify(Object.fromEntries(listed)), (key, value) =>
-    CHANGING.test(key) ? undefined : value,
-  );
+  const all = JSON.parse(JSON.stringify(Object.fromEntries(listed)), (key, value) => {
+    if (CHANGING.test(key)) return undefined;
+    // Nova lists them in no fixed order.
+    return key === 'tags' ? value.toSorted() : value;
+  });
   const within = (kind: string, field: string) =>
     byId(Object.values(all[kind]).flatMap((item) => (item[field] ?? []) as object[]));
   const rules = within('security-groups', 'security_group_rules');
@@ -71,7 +73,14 @@ export async function openOpenStackAccount({
   // Neutron makes a project's default group when it is first asked.
   await direct.list('neutron', 'security-groups');
 
-  const gate = new FaultGate(dialect);
+  const gate = new FaultGate({
+    ...dialect,
+    toCall(request) {
+      const call = dialect.toCall(request);
+      const entry = proxy.entryNames.get(request.path.split('/').at(-1));
+      return entry ? { ...call, request: `${call.request}\n${entry}` } : call;
+    },
+  });
   const proxy = new Proxy(() => gate.faults);
   const errors: unknown[] = [];
   const front = await listen(

@@ -37,6 +37,8 @@ const idOf = (item): string | undefined => item?.id ?? item?.secret_ref?.split('
 
 export class Proxy {
   readonly without: Differences = { services: [], extensions: [], flavors: [] };
+  /** By id, the names of the stores' entries, which requests to change or delete them do not give. */
+  readonly entryNames = new Map<string, string>();
   url = '';
   readonly #faults: () => Faults;
   readonly #madeAt = new Map<string, number>();
@@ -61,7 +63,7 @@ export class Proxy {
     if (reply.status >= 300 || !reply.body.startsWith('{')) return reply;
     const document = JSON.parse(reply.body);
     if (isSignIn(request)) this.#rewriteCatalog(document.token);
-    else if (method === 'POST') this.#madeAt.set(idOf(document) ?? idOf(Object.values(document)[0]), Date.now());
+    else if (method === 'POST') this.#noteMade(idOf(document) ?? idOf(Object.values(document)[0]), body);
     else if (method === 'GET' && !path.endsWith('/payload')) {
       const emptied = this.#rewriteListing(service, document);
       // A page whose items are all unseen yet is no page: the service would have gone on to the next.
@@ -74,6 +76,11 @@ export class Proxy {
       }
     }
     return { ...reply, body: JSON.stringify(document) };
+  }
+
+  #noteMade(id: string, body: string): void {
+    this.#madeAt.set(id, Date.now());
+    if (/keelson-record=|"payload"/.test(body)) this.entryNames.set(id, /"name":"([^"]*)/.exec(body)[1]);
   }
 
   #isYoungerThan(id: string | undefined, ms = 0): boolean {

@@ -22,6 +22,7 @@ export class FaultGate<Request, Refusal> {
   #silent = false;
   /** Aborted when the faults are replaced, which hangs up on the calls left waiting. */
   #era = new AbortController();
+  readonly #atWork = new Set<Promise<unknown>>();
   #strike: Call | undefined;
   #waiting: ((call: Call) => void)[] = [];
 
@@ -63,14 +64,21 @@ export class FaultGate<Request, Refusal> {
     if (mode) {
       this.#silent = mode !== 'lost-reply';
       if (mode !== 'before') await next(request);
+      // A real service may still be at work on the writes that were sent just before.
+      if (this.#silent) await Promise.allSettled(this.#atWork);
       if (!signal.aborted) this.#announce(call);
       return mode === 'lost-reply' ? 'hang-up' : silence(signal);
     }
     // The delay follows the work, so that no write of a killed client lands later.
-    const reply = error ? this.#dialect.failure(request, error) : await next(request);
+    const reply = error ? this.#dialect.failure(request, error) : await this.#tracked(call, next(request));
     if (latencyMs) await sleep(latencyMs, undefined, { ref: false });
     call.status = reply.status;
     return reply;
+  }
+
+  #tracked(call: Call, work: Promise<Reply>): Promise<Reply> {
+    if (call.write) this.#atWork.add(work);
+    return work.finally(() => this.#atWork.delete(work));
   }
 
   #announce(call: Call): void {
@@ -102,7 +110,7 @@ export class FaultGate<Request, Refusal> {
   #writeFault(call: Call): NonNullable<Faults['write']>['mode'] | undefined {
     const { write } = this.faults;
     if (!write || !call.write || (write.action ?? call.action) !== call.action) return undefined;
-    return ++this.#writes === write.nth ? write.mode : undefined;
+    return ('when' in write ? write.when(call) : ++this.#writes === write.nth) ? write.mode : undefined;
   }
 }
 

@@ -1,10 +1,6 @@
-import { describeBastions } from '../contract/bastions.ts';
 import { describeCrashes } from '../contract/crashes.ts';
-import { describePromises } from '../contract/promises.ts';
 import { openstackHarness } from '../support/openstack/harness.ts';
 import { useLab } from '../support/openstack/lab.ts';
 
 useLab();
-describePromises('OpenStack', openstackHarness);
 describeCrashes('OpenStack', openstackHarness);
-describeBastions('OpenStack', openstackHarness);
