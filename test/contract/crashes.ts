@@ -3,16 +3,14 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { apply, destroy } from '../../src/index.ts';
 import { startCli } from '../support/cli.ts';
-import type { Account, Call, Faults } from './account.ts';
+import type { Account } from './account.ts';
 import type { Harness } from './harness.ts';
-import { type Point, pointNamer, tally } from './points.ts';
 import { type Bench, countsOf, crash, hastyClock, openBench, sampleOf } from './runs.ts';
+import { expectSamePoints, MODES, type Mode, type Point, pointNamer, pointsTaken, type Run, walk } from './walk.ts';
 
-type Mode = NonNullable<Faults['write']>['mode'];
-const MODES: Mode[] = ['before', 'after', 'lost-reply'];
 const EVERY_POINT = process.env.KEELSON_CRASH_POINTS === 'all';
 const WALK = process.env.KEELSON_CRASH_POINTS === 'walk';
-const ABANDONED_CREATES = 10;
+const ABANDONED_CREATES = 8;
 const SEED = Number(process.env.KEELSON_CRASH_SEED ?? 1);
 const WHOLE_RUN_MS = 3 * 3_600_000;
 
@@ -32,14 +30,14 @@ async function measure<A extends Account>(harness: Harness<A>): Promise<Referenc
     await apply(spec, options);
     const [create, counts] = [writes().length, countsOf(await account.inventory())];
     await destroy(spec, options);
-    const points = writes().map(pointNamer(harness));
-    // How often a write is refused, and sent again in another form, is a matter of timing.
-    const taken = (from: number, to?: number) =>
-      points.slice(from, to).filter((_, index) => writes()[from + index].status < 400);
+    const pointOf = pointNamer(harness);
     return {
       counts,
-      writes: { create, destroy: points.length - create },
-      points: { create: taken(0, create), destroy: taken(create) },
+      writes: { create, destroy: writes().length - create },
+      points: {
+        create: pointsTaken(writes().slice(0, create), pointOf),
+        destroy: pointsTaken(writes().slice(create), pointOf),
+      },
     };
   } finally {
     await account.close();
@@ -47,46 +45,6 @@ async function measure<A extends Account>(harness: Harness<A>): Promise<Referenc
 }
 
 const specOf = <A extends Account>(harness: Harness<A>, account: A) => harness.fullSpec('shop', account);
-
-type Run = Parameters<typeof crash>[2];
-
-/** Runs until a run ends by itself, and strikes each write the first time that it is sent. Gives those writes. */
-async function walk(bench: Bench<Account>, mode: Mode, run: Run, { pointOf, most }): Promise<Point[]> {
-  const struck = new Map<string, Point>();
-  const when = (call: Call): boolean => {
-    const point = pointOf(call);
-    if (struck.has(point.name) || struck.size === most) return false;
-    struck.set(point.name, point);
-    return true;
-  };
-  try {
-    if (mode === 'lost-reply') {
-      bench.account.setFaults({ write: { when, mode } });
-      await run(bench.options);
-      bench.account.setFaults({});
-    } else while (await crash(bench, { write: { when, mode } }, run));
-  } catch (cause) {
-    throw new Error(`A run failed once ${[...struck.keys()].at(-1)?.slice(0, 300)} was struck`, { cause });
-  }
-  expect(struck.size, 'the runs make headway').toBeLessThan(most);
-  return [...struck.values()];
-}
-
-/**
- * Every write of the reference was struck, and no resource met another sort of write. So there never was a duplicate:
- * one that stayed would show in the end state, and one that went would have taken a deletion.
- */
-function expectSamePoints(struck: Point[], reference: Point[]): void {
-  const resources = (points: Point[]) => tally(points.filter(({ isEntry }) => !isEntry));
-  const atLeast = Object.entries(resources(reference)).map(([sort, least]) => [
-    sort,
-    expect.toSatisfy((count) => count >= least, `at least ${least}`),
-  ]);
-  expect(resources(struck)).toEqual(Object.fromEntries(atLeast));
-  // Only a run that lasts renews its lease.
-  const entries = reference.filter(({ isEntry, sort }) => isEntry && !sort.endsWith('lease held'));
-  expect(Object.keys(tally(struck))).toEqual(expect.arrayContaining(entries.map(({ sort }) => sort)));
-}
 
 export function describeCrashes<A extends Account>(cloud: string, harness: Harness<A>): void {
   let reference: Reference;

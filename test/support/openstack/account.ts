@@ -46,8 +46,8 @@ async function inventoryOf(client: Client): Promise<Inventory> {
   );
   const all = JSON.parse(JSON.stringify(Object.fromEntries(listed)), (key, value) => {
     if (CHANGING.test(key)) return undefined;
-    // Nova lists them in no fixed order.
-    return key === 'tags' ? value.toSorted() : value;
+    // Tags, addresses and options come in no fixed order.
+    return Array.isArray(value) ? value.toSorted((a, b) => (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1)) : value;
   });
   const within = (kind: string, field: string) =>
     byId(Object.values(all[kind]).flatMap((item) => (item[field] ?? []) as object[]));

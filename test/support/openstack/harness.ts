@@ -94,8 +94,8 @@ export const openstackHarness: BastionHarness<OpenStackAccount> = {
   otherMachineType: 'm1.large',
   crashSample: 3,
   speedUp: 2,
-  // A server gets a new name at each attempt, which its user data holds too.
-  steadyText: (request) => (request.includes('"user_data"') ? /"metadata":\{.*?\}/.exec(request)[0] : request),
+  // A server gets a new name at each attempt, and a bastion a new expiry.
+  steadyText: (request) => (request.includes('"user_data"') ? /"keelson-resource":"[^"]*/.exec(request)[0] : request),
   spec: (name) => openstackSpec(name),
 
   async fullSpec(name, account) {

@@ -3,6 +3,7 @@ import { messageOf } from '../../../base/errors.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { CloudError, faultOf } from '../../../engine/faults.ts';
 import { differences, type Found, type Kind } from '../../../engine/resource.ts';
+import { blockedBy } from '../../../engine/steps.ts';
 import {
   ADDRESSES,
   isRouterInterface,
@@ -20,7 +21,7 @@ import type { Scope } from '../scope.ts';
 import { describedKind } from './described.ts';
 
 export function networkKind(scope: Scope): Kind<object, Network> {
-  return describedKind(scope, {
+  const kind = describedKind<object, Network>(scope, {
     name: 'network',
     uses: [],
     collection: NETWORKS,
@@ -28,6 +29,20 @@ export function networkKind(scope: Scope): Kind<object, Network> {
     changeable: () => ({ admin_state_up: true }),
     blockers: ({ id }, look) => portBlockers(scope, look, ({ network_id }) => network_id === id),
   });
+  return {
+    ...kind,
+    // Neutron would take its subnets along, whoever made them.
+    async delete(found) {
+      const subnets = await scope.api.list(SUBNETS, { network_id: found.id });
+      const foreign = subnets.filter((subnet) => subnet.network_id === found.id && scope.claim([subnet]).length === 0);
+      if (foreign.length > 0)
+        throw blockedBy(
+          found.id,
+          foreign.map(({ id, cidr }) => ({ what: `subnet ${id} (${cidr})` })),
+        );
+      await kind.delete(found);
+    },
+  };
 }
 
 interface SubnetProps {
