@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, vi } from 'vitest';
+import { afterAll, beforeAll, vi } from 'vitest';
 
 const SCRIPT = fileURLToPath(new URL('../../../labs/openstack-lab', import.meta.url));
 const FIRST_PORT = Number(process.env.OPENSTACK_LAB_PORT ?? 25_000);
@@ -24,18 +24,17 @@ export type Service = keyof typeof ROOTS;
 export const SERVICES = Object.keys(ROOTS) as Service[];
 export const originOf = (service: Service) => `http://127.0.0.1:${FIRST_PORT + SERVICES.indexOf(service)}`;
 
-export const lab = async (command: string) => (await promisify(execFile)(SCRIPT, [command])).stdout;
+export const lab = async (command: string) =>
+  (await promisify(execFile)(SCRIPT, [command], { maxBuffer: 2 ** 26 })).stdout;
 
-/** Starts the lab afresh for this file and stops it afterwards. One that is up already is used, and left up. */
+/** Installs and starts the lab afresh for this file and stops it afterwards. One that is up already is used, and left up. */
 export function useLab(): void {
   vi.setConfig({ testTimeout: SLOW_MS });
   let started = false;
   beforeAll(async () => {
-    started = await lab('status').then(
-      () => false,
-      () => true,
-    );
-    if (started) await lab('reset');
+    // One that is only slow to answer may be in use.
+    started = / down$/m.test(await lab('status').catch(({ stdout }) => stdout));
+    if (started) for (const command of ['install', 'reset']) await lab(command);
   }, SLOW_MS);
   afterAll(async () => void (started && (await lab('down'))));
 }
@@ -109,7 +108,7 @@ export class Client {
         },
         (error) => (/: 404 /.test(error.message) ? 'gone' : Promise.reject(error)),
       );
-    await expect.poll(current, soon).toBe(status);
+    await vi.waitUntil(async () => (await current()) === status, soon);
   }
 }
 
