@@ -51,12 +51,17 @@ function refuseBadSyntax(source: SourceText, documents: Document.Parsed[]): void
 const isEmpty = ({ contents }: Document.Parsed): boolean =>
   !contents || (isScalar(contents) && contents.value === null);
 
-export function onlyDocument(source: SourceText): Node {
+/** Those that are not empty. */
+export function documentsIn(source: SourceText): Document.Parsed[] {
   // Duplicate keys and merges are left to the tree reader, which knows their paths.
   const composer = new Composer({ schema: 'core', merge: false, uniqueKeys: false, resolveKnownTags: false });
   const documents = [...composer.compose(tokensOf(source), true)];
   refuseBadSyntax(source, documents);
-  const [first, second] = documents.filter((document) => !isEmpty(document));
+  return documents.filter((document) => !isEmpty(document));
+}
+
+export function onlyDocument(source: SourceText): Node {
+  const [first, second] = documentsIn(source);
   if (!first?.contents)
     throw source.errorAt({ offset: 0, message: 'the spec is empty', suggestion: 'Run "keelson init".' });
   if (!second) return first.contents;

@@ -12,8 +12,13 @@ interface Entry {
   value: Node | undefined;
 }
 
+type ScalarReader = (schema: Schema | undefined, scalar: Scalar) => unknown;
+
 /** Quotes make no difference: `"3"` is a count, and `1.30` or `0123` is text, digit for digit. */
-function scalarAs(schema: Schema | undefined, { value, source = '' }: Scalar): unknown {
+export function scalarAs(
+  schema: Schema | undefined,
+  { value, source = '' }: Pick<Scalar, 'value' | 'source'>,
+): unknown {
   if (schema instanceof z.ZodString) return value === null || typeof value === 'string' ? value : source;
   if (typeof value === 'number' && !Number.isFinite(value)) return source;
   if (typeof value !== 'string') return value;
@@ -36,16 +41,18 @@ export class Tree {
   readonly #source: SourceText;
   readonly #targets: Map<Alias, Node>;
   readonly #offsets = new Map<string, { key: number; value: number }>();
+  readonly #scalarAs: ScalarReader;
 
-  constructor(source: SourceText, root: Node) {
+  constructor(source: SourceText, root: Node, readScalar: ScalarReader = scalarAs) {
     this.#source = source;
+    this.#scalarAs = readScalar;
     this.#targets = resolveAliases(source, root);
   }
 
   read(written: Node, schema: Schema | undefined, path: Path = []): unknown {
     const node = this.#resolve(written);
     if (path.length === 0) this.#remember(path, node, node);
-    if (isScalar(node)) return scalarAs(bare(schema), node);
+    if (isScalar(node)) return this.#scalarAs(bare(schema), node);
     if (isMap(node)) return this.#mapping(node, schema, path);
     return (isSeq(node) ? (node.items as Node[]) : []).map((item, index) => {
       this.#remember([...path, index], item, item);

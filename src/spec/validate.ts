@@ -10,7 +10,7 @@ import { isMapping } from './shape.ts';
 import { namedSshSources } from './ssh-sources.ts';
 
 /** What a Kubernetes API server keeps beside an object's name. None of it describes the cluster. */
-const OBJECT_METADATA = new Set([
+export const OBJECT_METADATA: ReadonlySet<string> = new Set([
   'annotations',
   'creationTimestamp',
   'deletionGracePeriodSeconds',
@@ -44,20 +44,25 @@ function firstAtEachPlace(findings: Finding[]): Finding[] {
   });
 }
 
-/** Like `validateSpec`, for a reader that knows where each field is and may have findings of its own. */
-export function validateRead(written: unknown, earlier: Finding[], locate: (finding: Finding) => Position): Cluster {
-  const document = withoutBookkeeping(written);
+/** All that is wrong with a document, and what it says if its shape is right. */
+export function examine(document: unknown, earlier: Finding[] = []): { findings: Finding[]; cluster?: Cluster } {
   const parsed = clusterSchema.safeParse(document, { jitless: true });
   const findings = [
     ...earlier,
     ...(parsed.success ? [] : explain(clusterSchema, document, parsed.error)),
     ...untilBroken(() => brokenRules((parsed.data ?? salvage(clusterSchema, document)).spec)),
   ];
-  if (!parsed.success || findings.length > 0) {
-    const told = firstAtEachPlace(findings).slice(0, MOST_PROBLEMS);
-    throw new SpecError(told.map((finding) => problemOf(finding, locate(finding))));
+  return { findings: firstAtEachPlace(findings).slice(0, MOST_PROBLEMS), cluster: parsed.data };
+}
+
+/** Like `validateSpec`, for a reader that knows where each field is and may have findings of its own. */
+export function validateRead(written: unknown, earlier: Finding[], locate: (finding: Finding) => Position): Cluster {
+  const document = withoutBookkeeping(written);
+  const { findings, cluster } = examine(document, earlier);
+  if (!cluster || findings.length > 0) {
+    throw new SpecError(findings.map((finding) => problemOf(finding, locate(finding))));
   }
-  return { ...parsed.data, spec: withDefaults(parsed.data.spec, (document as ClusterInput).spec) };
+  return { ...cluster, spec: withDefaults(cluster.spec, (document as ClusterInput).spec) };
 }
 
 /** Checks a document offline and fills in its defaults. Throws a `SpecError` that holds every problem. */

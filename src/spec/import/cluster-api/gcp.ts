@@ -1,0 +1,80 @@
+// Cluster API's GCP provider. A GKE cluster holds the same fields as a GCPCluster.
+import { assumed, Derived, Field } from '../field.ts';
+import { gcpPath, image, mappingOf, topologyOf } from '../idioms.ts';
+import type { ClusterParts, Provider } from './provider.ts';
+
+const CONFIDENTIAL: Record<string, string> = {
+  Enabled: 'sev',
+  AMDEncryptedVirtualization: 'sev',
+  AMDEncryptedVirtualizationNestedPaging: 'sev-snp',
+  IntelTrustedDomainExtensions: 'tdx',
+};
+
+/** The provider makes a named network that is missing. One whose subnets are spelt out is taken to be made so. */
+function existingNetwork(network: Field, subnet: Field): object | undefined {
+  const [name, host] = [network.at('name'), network.at('hostProject')];
+  if (!name.present) return undefined;
+  if (subnet.at('cidrBlock').present && !host.present) {
+    return name.leave('Keelson makes and names the network; to borrow this one, set cloud.gcp.existing');
+  }
+  const path = host.present ? `projects/${host.peek()}/global/networks/${name.peek()}` : name.peek();
+  return {
+    network: new Derived(
+      path,
+      [name, host],
+      'Keelson borrows it, so it must exist; remove "existing" to have one made',
+    ),
+    subnetwork: subnet.present
+      ? subnet.at('name')
+      : assumed(name.peek(), "an automatic subnetwork has its network's name"),
+  };
+}
+
+function cluster(spec: Field, machines: readonly Field[]): ClusterParts {
+  const network = spec.at('network');
+  const isForMachines = (each: Field): boolean =>
+    !each.at('purpose').present || each.at('purpose').is('PRIVATE', 'PRIVATE_RFC_1918');
+  const subnet = network.at('subnets').items().find(isForMachines) ?? Field.NONE;
+  const balancer = spec.at('loadBalancer.loadBalancerType');
+  subnet.at('region').follow(spec.at('region'));
+  return {
+    cloud: {
+      gcp: { project: spec.at('project'), region: spec.at('region'), existing: existingNetwork(network, subnet) },
+    },
+    zones: spec.at('failureDomains').items(),
+    network: { cidr: subnet.at('cidrBlock'), topology: topologyOf(machines.map((machine) => machine.at('publicIP'))) },
+    api: { access: balancer.as(balancer.is('Internal') ? 'internal' : 'public') },
+    tags: spec.at('additionalLabels'),
+  };
+}
+
+export const gcp: Provider = {
+  cloud: 'gcp',
+  cluster,
+  machine(spec) {
+    const [account, key] = [spec.at('serviceAccounts.email', 'serviceAccount.email'), spec.at('rootDiskEncryptionKey')];
+    if (key.at('keyType').is('Managed')) key.at('keyType').use();
+    if (spec.at('confidentialCompute').is('Disabled')) spec.at('confidentialCompute').use();
+    const family = (link: string): string => (link.includes('/') ? gcpPath(link) : `family/${link}`);
+    return {
+      machineType: spec.at('instanceType', 'machineType'),
+      image: spec.at('image').present ? image(spec.at('image'), gcpPath) : image(spec.at('imageFamily'), family),
+      disk: {
+        sizeGb: spec.at('rootDeviceSize', 'diskSizeGB', 'diskSizeGb'),
+        type: spec.at('rootDeviceType', 'diskType'),
+        kmsKey: key.at('managedKey.kmsKeyName'),
+      },
+      confidential: spec
+        .at('confidentialCompute')
+        .map((policy) => (Object.hasOwn(CONFIDENTIAL, policy) ? CONFIDENTIAL[policy] : undefined)),
+      identity: { existing: account.is('default') ? undefined : account },
+      instanceMetadata: mappingOf(spec.at('additionalMetadata')),
+    };
+  },
+  pool(spec) {
+    const spot = [spec.at('preemptible'), spec.at('provisioningModel')].filter(
+      (each) => each.isTrue || each.is('Spot'),
+    );
+    return { capacity: spot.length > 0 ? new Derived('spot', spot) : undefined };
+  },
+};

@@ -1,0 +1,21 @@
+import type { CloudName } from '../../schema.ts';
+import type { Block, MachineDraft, PoolDraft, SpecDraft } from '../draft.ts';
+import type { Field } from '../field.ts';
+
+/** What one infrastructure provider's objects say. */
+export interface Provider {
+  cloud: CloudName;
+  /** From the `spec` of its cluster object, given those of all machines. */
+  cluster(spec: Field, machines: readonly Field[]): ClusterParts;
+  /** From the `spec` of a machine template or a machine pool. */
+  machine(spec: Field): MachineDraft;
+  /** What only worker pools have. */
+  pool?(spec: Field): PoolDraft;
+}
+
+export interface ClusterParts extends Pick<SpecDraft, 'cloud' | 'bastion' | 'tags'> {
+  zones: Field[];
+  network: Block<'network'>;
+  api: Block<'api'>;
+  ssh?: Block<'ssh'>;
+}

@@ -1,0 +1,145 @@
+// Gardener: a Shoot, current or retired, or the Infrastructure, Worker and Bastion that a seed derives from one.
+import { isIpv6 } from '../../../base/cidr.ts';
+import type { CloudName } from '../../schema.ts';
+import type { Block, MachineDraft, PoolDraft, Translation } from '../draft.ts';
+import { agreed, type Derived, Field, firstOf } from '../field.ts';
+import * as idiom from '../idioms.ts';
+import { opened, type SourceObject } from '../objects.ts';
+import { cloudBlock, networkRanges } from './clouds.ts';
+import { componentSettings } from './components.ts';
+
+const EXTENSIONS = 'extensions.gardener.cloud';
+const LEGACY_COMMON = ['profile', 'region', 'secretBindingRef', 'seed'];
+
+/** An embedded object's own version and kind say nothing about the cluster. */
+function embedded(field: Field): Field {
+  for (const name of ['apiVersion', 'kind', 'status']) field.at(name).use();
+  return field;
+}
+
+function diskOf(volume: Field): MachineDraft['stateDisk'] {
+  if (volume.at('encrypted').isTrue) volume.at('encrypted').use();
+  return { sizeGb: volume.at('size', 'volumeSize').map(idiom.gigabytes), type: volume.at('type', 'volumeType') };
+}
+
+function poolOf(cloud: CloudName, worker: Field): PoolDraft {
+  const [min, max] = [worker.at('minimum', 'autoScalerMin'), worker.at('maximum', 'autoScalerMax')];
+  const config = embedded(worker.at('providerConfig'));
+  const stateName = worker.at('kubeletDataVolumeName');
+  const state = worker
+    .at('dataVolumes')
+    .items()
+    .find((volume) => stateName.present && volume.at('name').is(stateName.peek() ?? ''));
+  if (state) for (const name of [stateName, state.at('name')]) name.use();
+  worker.at('machine.image', 'machineImage').leave("it names an image of a cloud profile; Keelson's default is Ubuntu");
+  return {
+    ...idiom.poolSize(cloud, min, max),
+    machineType: worker.at('machine.type', 'machineType'),
+    disk: { ...diskOf(firstOf([worker.at('volume'), worker])), kmsKey: config.at('volume.encryption.kmsKeyName') },
+    stateDisk: state && diskOf(state),
+    identity: { existing: config.at('iamInstanceProfile.name', 'iamInstanceProfile.arn', 'serviceAccount.email') },
+    zones: worker.at('zones'),
+    labels: worker.at('labels'),
+    taints: idiom.taints(worker.at('taints')),
+    rollout: idiom.rollout(worker, max.number()),
+  };
+}
+
+function networkBlock(cloud: CloudName, shoot: Field, config: Field): Block<'network'> {
+  const range = (name: string): Field => firstOf([shoot.at(`networking.${name}`), config.at(`networks.${name}`)]);
+  const families = shoot.at('networking.ipFamilies');
+  const hasIpv6 = families.items().some((family) => family.is('IPv6'));
+  const single =
+    families.items().length === 1 ? 'Keelson has no IPv6-only clusters, so pods get both families' : undefined;
+  const ipv4 = (field: Field): Field[] => (isIpv6(field.peek() ?? '') ? [] : [field]);
+  const proxy = shoot.at('kubernetes.kubeProxy');
+  const plugin = shoot.at('networking.type');
+  return {
+    cidr: agreed(networkRanges(cloud, config, range('nodes'))),
+    podCidrs: ipv4(range('pods')),
+    serviceCidrs: ipv4(range('services')),
+    ipFamily: hasIpv6 ? families.as('dual-stack', single) : families.as('ipv4'),
+    cni: plugin.is('flannel') ? plugin : idiom.networkPlugin(plugin),
+    kubeProxy: proxy.at('enabled').isFalse ? proxy.at('enabled').as('none') : idiom.kubeProxyMode(proxy.at('mode')),
+  };
+}
+
+/** The `acl` extension narrows who may reach the API. */
+function allowedCidrs(shoot: Field): Field | undefined {
+  const acl = shoot
+    .at('extensions')
+    .items()
+    .find((extension) => extension.at('type').is('acl'));
+  if (!acl || acl.at('disabled').isTrue || !acl.at('providerConfig.rule.action').is('ALLOW')) return undefined;
+  for (const path of ['type', 'providerConfig.rule.action', 'providerConfig.rule.type']) acl.at(path).use();
+  return acl.at('providerConfig.rule.cidrs');
+}
+
+/** A seed keeps a shoot's objects in the namespace `shoot--<project>--<name>`. */
+function nameInSeed(objects: readonly Field[]): Derived | undefined {
+  const name = firstOf(objects.map((object) => object.at('metadata.namespace')));
+  return name.as(/^shoot--.+?--(.+)$/.exec(name.peek() ?? '')?.[1], 'taken from the namespace');
+}
+
+export function fromGardener(objects: readonly SourceObject[]): Translation | undefined {
+  const extension = (name: string): Field =>
+    opened(objects.find(({ group, kind }) => group === EXTENSIONS && kind === name));
+  const own = idiom.theOnly(objects.filter(({ group, kind }) => /garden/.test(group) && kind === 'Shoot'));
+  const [infrastructure, machines, bastion] = [extension('Infrastructure'), extension('Worker'), extension('Bastion')];
+  const parts = [infrastructure, machines, bastion, extension('ControlPlane')];
+  const root = own ? opened(own) : embedded(extension('Cluster').at('spec.shoot'));
+  if (![root, ...parts].some((object) => object.present)) return undefined;
+
+  const shoot = root.at('spec');
+  const inParts = (path: string): Field[] => parts.map((part) => part.at(path));
+  const [legacyName, legacy = Field.NONE] =
+    shoot
+      .at('cloud')
+      .entries()
+      .find(([key]) => !LEGACY_COMMON.includes(key)) ?? [];
+  const type = agreed([shoot.at('provider.type'), ...inParts('spec.type')]);
+  const cloud = idiom.cloudCalled(type.text() ?? legacyName, 'spec.provider.type');
+  const config = embedded(
+    firstOf([shoot.at('provider.infrastructureConfig'), infrastructure.at('spec.providerConfig'), legacy]),
+  );
+  const workers = firstOf([shoot.at('provider.workers'), legacy.at('workers'), machines.at('spec.pools')]).items();
+  const zones = [
+    ...workers.flatMap((worker) => worker.at('zones').items()),
+    ...legacy.at('zones').items(),
+    ...config
+      .at('networks.zones')
+      .items()
+      .map((zone) => zone.at('name')),
+    embedded(shoot.at('provider.controlPlaneConfig')).at('zone'),
+  ];
+  shoot
+    .at('secretBindingName', 'credentialsBindingName', 'cloud.secretBindingRef')
+    .leave("credentials come from the cloud's usual places");
+  shoot.at('controlPlane.highAvailability').leave("Keelson's three control plane machines are spread over the zones");
+  const nameOf = idiom.poolNamer();
+  return {
+    name: idiom.clusterName(root.at('metadata.name')) ?? nameInSeed(parts),
+    spec: {
+      cloud: cloudBlock(cloud, agreed([shoot.at('region', 'cloud.region'), ...inParts('spec.region')]), config),
+      zones: idiom.union(zones),
+      kubernetes: {
+        version: idiom.version(shoot.at('kubernetes.version')),
+        ...componentSettings(shoot.at('kubernetes')),
+      },
+      network: networkBlock(cloud, shoot, config),
+      api: { allowedCidrs: allowedCidrs(shoot), dnsName: shoot.at('dns.domain').map((domain) => `api.${domain}`) },
+      controlPlane: idiom.hostedControlPlane(
+        cloud,
+        firstOf(workers.map((each) => each.at('machine.type', 'machineType'))),
+      ),
+      workers: workers.map((worker) => ({ name: nameOf(worker.at('name')), ...poolOf(cloud, worker) })),
+      trustedCAs: agreed(workers.map((worker) => worker.at('caBundle'))).map((bundle) => [bundle]),
+      ssh: {
+        allowedCidrs: bastion
+          .at('spec.ingress')
+          .items()
+          .map((source) => source.at('ipBlock.cidr')),
+      },
+    },
+  };
+}
