@@ -8,6 +8,8 @@ import type { Kind } from '../engine/resource.ts';
 import type { Store } from '../engine/store.ts';
 import type { CloudController, ClusterView, Layout, Machine } from '../kubernetes/machines.ts';
 import type { CloudSpec, ClusterSpec, MachineFields } from '../spec/schema.ts';
+import type { Policy, PolicyRequest } from './permissions.ts';
+import type { Growth, Quota } from './quotas.ts';
 
 /** Where the cluster goes. It is chosen when the spec changes and kept in the record, so that it never drifts. */
 export interface Placement {
@@ -82,6 +84,8 @@ export interface Cloud {
   place(request: PlacementRequest): Promise<Placement>;
   /** Reads only. Checks the machine type against the fields, and gives the id of the image to pin. */
   findImage(fields: MachineFields, path: string): Promise<string>;
+  /** Reads only. The quotas that the cloud reports, with what `growth` needs of each. */
+  quotas(growth: Growth): Promise<Quota[]>;
   /** This cloud's own spec values that only a new machine can take, by path. Unset ones are left out. */
   rolloutFields?(spec: ClusterSpec, pool: string): Record<string, unknown>;
   open(scope: SiteScope): Site;
@@ -98,6 +102,8 @@ export interface Connection {
 export interface Provider {
   /** Signs in, and refuses another account than the spec names. */
   connect(connection: Connection): Promise<Cloud>;
+  /** Pure. */
+  policy(request: PolicyRequest): Policy;
 }
 
 export function isLoopback(hostname: string): boolean {

@@ -53,7 +53,8 @@ async function carryOut(target: Target, options: ApplyOptions, intent: Intent): 
       await consent.obtain(current.plan);
       const builder = new Builder(session, record, current, { epoch: lease.epoch, via: options.via });
       await build(session, record, current, builder);
-      return withoutBlocked(current);
+      const done = withoutBlocked(current);
+      return { ...done, unchecked: [...first.quotas.unchecked, ...done.unchecked] };
     });
   });
 }

@@ -53,7 +53,7 @@ function timeLimit(timeoutMs: number): KeelsonError {
 function refuseUnsimulated(cloud: CloudName, { env }: Runtime): void {
   const simulated = env.KEELSON_SANDBOX_CLOUDS?.split(',');
   if (!simulated || simulated.includes(cloud)) return;
-  const hint = `Try a spec for ${simulated.join(' or ')}, or leave out --sandbox to use the real cloud.`;
+  const hint = `Write a spec for ${simulated.join(' or ')} with "keelson init --sandbox --force", or leave out --sandbox to use the real cloud.`;
   throw new KeelsonError('usage', `The sandbox does not simulate ${cloud}`, hint);
 }
 

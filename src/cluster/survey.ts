@@ -6,6 +6,7 @@ import { withoutPasswords } from '../base/passwords.ts';
 import type { Cloud, Site } from '../clouds/provider.ts';
 import { type Diff, diff } from '../engine/diff.ts';
 import { digestOf } from '../engine/digest.ts';
+import type { Graph } from '../engine/graph.ts';
 import { hasSpareLeases, lockedError } from '../engine/lease.ts';
 import { Observation, observe } from '../engine/observation.ts';
 import type { Change, FieldChange } from '../engine/resource.ts';
@@ -20,12 +21,14 @@ import { poolsOf } from '../spec/pools.ts';
 import type { Cluster } from '../spec/schema.ts';
 import { specWarnings } from '../spec/validate.ts';
 import { type Agenda, agendaOf } from './agenda.ts';
+import { billOf } from './bill.ts';
 import { findMachine } from './find-machine.ts';
 import type { Scope } from './goals.ts';
 import { withHistory } from './history.ts';
 import { beforeUpgrade, type Design, layoutOf } from './layout.ts';
 import { recordToApplyOn } from './lost.ts';
 import { bodyFor, movedPins } from './pins.ts';
+import { checkQuotas, NO_REMARKS, type QuotaRemarks } from './quotas.ts';
 import type { Body, ClusterRecord, Head } from './record.ts';
 import {
   refuseFixedChanges,
@@ -59,6 +62,7 @@ export interface SurveyRequest {
   replacing?: string;
   /** Looks for newer images than the pinned ones. */
   newImages?: boolean;
+  ignoresQuotas?: boolean;
 }
 
 export interface Survey {
@@ -72,6 +76,9 @@ export interface Survey {
   agenda: Agenda;
   /** What the cloud holds that the layout does not. While machines are pending it stays, since they may use it. */
   surplus: Diff['surplus'];
+  /** What the plan leads to. */
+  blueprint: Graph;
+  quotas: QuotaRemarks;
   plan: Plan;
 }
 
@@ -199,8 +206,13 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
   const layout = layoutOf(design, view, wishes);
   // The plan also shows what follows the upgrade of the control plane.
   const upgraded = agenda.upgrade ? { ...design, body: { ...design.body, upgradingFrom: undefined } } : design;
-  const infrastructure = diff(site.blueprint(layoutOf(upgraded, view, wishes)), observation);
+  const goal = layoutOf(upgraded, view, wishes);
+  const blueprint = site.blueprint(goal);
+  const infrastructure = diff(blueprint, observation);
   if (!agenda.empty) refuseUndrained(infrastructure);
+  // A full quota must not keep a repair from mending what it can.
+  const checksQuotas = scope === 'whole' && !request.holdsLease && !request.ignoresQuotas;
+  const quotas = checksQuotas ? await checkQuotas(cloud, goal, view, infrastructure.changes) : NO_REMARKS;
   const steps = pendingSteps(factsOf(upgraded, head, view, layout), { whole: scope === 'whole' });
   steps.push(...renewalChanges(body, cloud.now()));
   const changes = [
@@ -217,16 +229,31 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
     warnings: [
       ...specWarnings(document),
       ...infrastructure.warnings,
+      ...quotas.warnings,
       ...expiryWarnings(body, cloud.now()),
       ...(mayDial || request.infrastructureOnly ? [] : [EMULATED]),
       ...(agenda.blocked ? [UNDRAINED] : []),
     ],
     unchecked: [
+      ...quotas.unchecked,
       ...(dials ? [] : steps.map(titleOf)),
       ...(userAddons
         ? []
         : document.spec.addons.map(({ name }) => `user-addon ${name}: this run does not read its files`)),
     ],
+    billed: billOf(document.spec, goal, blueprint),
   };
-  return { design, vault, site, observation, layout, dials, agenda, surplus: infrastructure.surplus, plan };
+  return {
+    design,
+    vault,
+    site,
+    observation,
+    layout,
+    dials,
+    agenda,
+    surplus: infrastructure.surplus,
+    blueprint,
+    quotas,
+    plan,
+  };
 }

@@ -1,7 +1,7 @@
 // The library's public options and results.
 import type { KeelsonEvent } from '../base/events.ts';
 import type { Clock, Environment } from '../base/runtime.ts';
-import type { Change } from '../engine/resource.ts';
+import type { Billed, Change } from '../engine/resource.ts';
 import type { MachineState, Role } from '../kubernetes/machines.ts';
 import type { Via } from '../kubernetes/run.ts';
 import type { CloudName, ClusterInput } from '../spec/schema.ts';
@@ -38,6 +38,8 @@ export interface Plan {
   warnings: string[];
   /** What this run could not or may not compare. */
   unchecked: string[];
+  /** What the cluster costs once this is applied. A plan to destroy has none. */
+  billed?: Billed[];
 }
 
 export interface PlanOptions extends RunOptions {

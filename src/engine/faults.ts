@@ -35,7 +35,10 @@ const MEANINGS: Record<Fault, { code: ErrorCode; hint: string }> = {
   'in-use': { code: 'dependency', hint: `Keelson deletes only what is its own. Remove what holds it. ${AGAIN}` },
   'spent-token': { code: 'unavailable', hint: AGAIN },
   unauthenticated: { code: 'unauthenticated', hint: 'Sign in to the cloud, or renew the credentials.' },
-  forbidden: { code: 'forbidden', hint: `Grant the action named above to the identity in use. ${AGAIN}` },
+  forbidden: {
+    code: 'forbidden',
+    hint: `Grant the action named above to the identity in use; \`keelson policy\` prints all that a spec needs. ${AGAIN}`,
+  },
   quota: { code: 'quota', hint: `Raise the quota named above, or free some of it. ${AGAIN}` },
   capacity: { code: 'capacity', hint: 'Try again later, or choose another machine type or zone.' },
   invalid: { code: 'invalid', hint: 'Correct the value that the cloud names, and run the command again.' },

@@ -63,6 +63,14 @@ export interface Blocker {
   passing?: boolean;
 }
 
+/** Something that the cloud charges for by the hour. */
+export interface Billed {
+  item: 'machine' | 'disk' | 'nat-gateway' | 'load-balancer' | 'address';
+  /** Such as a machine's type or a disk's size. */
+  detail?: string;
+  count: number;
+}
+
 export interface Kind<Props = unknown, State = unknown> {
   readonly name: string;
   /** The kinds that this one's resources hold on to; these are deleted after it. */
@@ -86,6 +94,8 @@ export interface Kind<Props = unknown, State = unknown> {
   diff?(found: Found<State>, props: Props): Difference[];
   /** What a plan shows of a resource that it will create. */
   summary?(props: Props): Record<string, unknown>;
+  /** Machines, with their disks and addresses, are counted from the layout instead. */
+  billed?(props: Props): Billed[];
   /**
    * One marked write, giving the resource as that write left it. The engine then calls `diff` and `update`,
    * so a run killed between the two looks to the next one like any other drift.

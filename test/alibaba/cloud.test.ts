@@ -79,7 +79,12 @@ test('a pool keeps its machines through a new configuration, and loses exactly t
 test('a group that cannot launch fails with the cloud’s reason, and the next run finishes', async () => {
   const { account, options, writesOf } = await openBench(alibabaHarness);
   const spec = (count: number) => alibabaSpec('shop', { workers: [pool({ count })] });
-  account.setFaults({ quotas: { 'max-postpaid-instance-vcpu-count': 4 } });
+  // The quota cannot be read, so it is the group that meets it.
+  const unread = {
+    as: 'forbidden',
+    when: ({ action }: { action: string }) => action === 'DescribeAccountAttributes',
+  } as const;
+  account.setFaults({ quotas: { 'max-postpaid-instance-vcpu-count': 4 }, refuse: unread });
   await apply(spec(1), options);
   expect(await failureOf(apply(spec(2), options))).toMatchObject({
     code: 'quota',

@@ -16,6 +16,7 @@ import {
 import { runCli } from '../support/cli.ts';
 import type { Account, Call } from './account.ts';
 import type { Harness } from './harness.ts';
+import { expectPermitted } from './permissions.ts';
 import { additions, countsOf, failureOf, openBench, survivors } from './runs.ts';
 
 function edited(document: ClusterInput, edit: (spec: ReturnType<typeof validateSpec>['spec']) => void): ClusterInput {
@@ -33,11 +34,12 @@ function quietAndTraceless<A extends Account>(harness: Harness<A>): void {
     expect(await writesOf(async () => ({ digest } = await plan(spec, options)))).toEqual([]);
     const scripted = edited(spec, (draft) => void (draft.controlPlane.scripts = { preInstall: 'true' }));
     expect((await plan(scripted, options)).digest).not.toBe(digest);
+    await expectPermitted(account.calls, spec, 'plan');
     await apply(spec, { ...options, expect: digest });
     const built = countsOf(await account.inventory());
 
+    const whenBuilt = account.calls.length;
     const quiet = await writesOf(async () => {
-      expect((await apply(spec, options)).changes).toEqual([]);
       expect((await plan(spec, options)).changes).toEqual([]);
       expect((await planDestroy(spec, options)).changes).not.toEqual([]);
       expect((await list(spec, options)).map(({ name }) => name)).toEqual(['shop']);
@@ -47,6 +49,8 @@ function quietAndTraceless<A extends Account>(harness: Harness<A>): void {
           Array(pool.desired).fill(['running', true]),
         );
       }
+      await expectPermitted(account.calls.slice(whenBuilt), spec, 'plan');
+      expect((await apply(spec, options)).changes).toEqual([]);
     });
     expect(quiet).toEqual([]);
 
@@ -62,6 +66,7 @@ function quietAndTraceless<A extends Account>(harness: Harness<A>): void {
     await destroy(spec, options);
     expect(await account.inventory()).toEqual(before);
     expect(await writesOf(() => destroy(spec, options))).toEqual([]);
+    await expectPermitted(account.calls, spec, 'apply');
   });
 }
 
@@ -81,6 +86,7 @@ function patient<A extends Account>(harness: Harness<A>): void {
     await destroy(spec, options);
     account.setFaults({});
     expect(await account.inventory()).toEqual(empty);
+    await expectPermitted(account.calls, spec, 'apply');
   });
 
   test('4: a quota stops the run by name, and the next run finishes', async () => {
@@ -128,6 +134,7 @@ function careful<A extends Account>(harness: Harness<A>): void {
     await harness.plantService(account, await identify(spec));
     await destroy(spec, options);
     expect(await account.inventory()).toEqual(before);
+    await expectPermitted(account.calls, spec, 'apply');
   });
 
   test('5: data goes only when asked, and a foreign blocker is named and stays', async () => {
@@ -155,6 +162,7 @@ function careful<A extends Account>(harness: Harness<A>): void {
     await blocker.remove();
     await destroy(spec, { ...options, volumes: 'delete' });
     expect(await account.inventory()).toEqual(empty);
+    await expectPermitted(account.calls, spec, 'apply');
   });
 
   test('5: no failed read counts as absent', async () => {

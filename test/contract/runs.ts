@@ -12,6 +12,7 @@ import {
 } from '../../src/index.ts';
 import type { Account, Call, Faults, Inventory } from './account.ts';
 import type { Harness, Identity } from './harness.ts';
+import { expectDeclared } from './permissions.ts';
 
 type Options = ApplyOptions & DestroyOptions;
 
@@ -34,6 +35,7 @@ export interface Bench<A extends Account> {
 export async function openBench<A extends Account>(harness: Pick<Harness<A>, 'open' | 'speedUp'>): Promise<Bench<A>> {
   const account = await harness.open();
   onTestFinished(() => account.close());
+  onTestFinished(() => expectDeclared(account));
   const options = { env: account.env, clock: hastyClock(harness.speedUp) };
   return {
     account,

@@ -163,7 +163,9 @@ test('a group that cannot make its machines fails with the reason, and the next 
     code: 'capacity',
     message: expect.stringContaining('enough resources'),
   });
-  account.setFaults({ quotas: { CPUS: 9 } });
+  // The quota cannot be read, so it is the group that meets it.
+  const unread = { as: 'forbidden', when: ({ action }: { action: string }) => action === 'projects.get' } as const;
+  account.setFaults({ quotas: { CPUS: 9 }, refuse: unread });
   expect(await failureOf(apply(spec, options))).toMatchObject({
     code: 'quota',
     message: expect.stringContaining("Quota 'CPUS'"),

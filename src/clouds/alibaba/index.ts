@@ -5,8 +5,11 @@ import { findImage } from './catalog.ts';
 import { markedClusters } from './discovery.ts';
 import { USER_DATA } from './machines.ts';
 import { place } from './placement.ts';
+import { quotasFor } from './quotas.ts';
 import { openSite } from './site.ts';
 import { parameterStore, recordEntries } from './store.ts';
+
+export { policy } from './permissions.ts';
 
 export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
   const { api, caller } = await signIn(required(cloud.alibaba, 'the Alibaba Cloud block'), runtime, calls);
@@ -22,6 +25,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     markedClusters: (name) => markedClusters(api, name),
     place: (request) => place(api, request),
     findImage: (fields, path) => findImage(api, fields, path),
+    quotas: (growth) => quotasFor(api, growth),
     open: (scope) => openSite(api, scope),
     // The client core keeps one pool of connections for the process, whose idle ones hold nothing open.
     close: () => undefined,

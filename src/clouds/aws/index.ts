@@ -5,8 +5,11 @@ import { markedClusters } from './discovery.ts';
 import { findImage } from './images.ts';
 import { USER_DATA } from './launch.ts';
 import { place } from './placement.ts';
+import { quotasFor } from './quotas.ts';
 import { openSite } from './site.ts';
 import { parameterStore, parametersUnder, ROOTS } from './store.ts';
+
+export { policy } from './permissions.ts';
 
 export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
   const block = required(cloud.aws, 'the AWS block');
@@ -30,6 +33,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     markedClusters: (name) => markedClusters(aws, { name, iam: block.manageIam }),
     place: (request) => place(aws, request),
     findImage: (fields, path) => findImage(aws, fields, path),
+    quotas: (growth) => quotasFor(aws, growth),
     rolloutFields: ({ cloud: { aws: own } }) =>
       own?.sshKeyName ? { 'spec.cloud.aws.sshKeyName': own.sshKeyName } : {},
     open: (scope) => openSite(aws, scope),

@@ -13,8 +13,11 @@ import { NETWORKING } from './kinds/networking.ts';
 import { USER_DATA } from './launch.ts';
 import { FILTERS, marksIn } from './marks.ts';
 import { place } from './placement.ts';
+import { quotasFor } from './quotas.ts';
 import { openSite } from './site.ts';
 import { CONSISTENCY_MS, PayloadStore, RecordStore, recordEntries } from './store.ts';
+
+export { policy } from './permissions.ts';
 
 const described = z.object({ description: z.string().default('') });
 
@@ -63,6 +66,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     markedClusters: (name) => markedClusters(gcp, name),
     place: (request) => place(gcp, request),
     findImage: (fields, path) => findImage(gcp, fields, path),
+    quotas: (growth) => quotasFor(gcp, growth),
     rolloutFields: identityRolloutFields,
     open: (scope) => openSite(gcp, scope),
     // Connections belong to the process's own agent, which does not keep it alive.

@@ -41,7 +41,7 @@ export async function userDataText(scope: Scope, userData: UserData, apiAddress?
 }
 
 /** The fourth generation takes no persistent disks. */
-const usualDiskType = (machineType: string): string =>
+export const usualDiskType = (machineType: string): string =>
   /^[a-z]4/.test(machineType) ? 'hyperdisk-balanced' : 'pd-balanced';
 
 function disksOf(scope: Scope, { key, fields, image }: Launch, typeAt: (name: string) => string): object[] {

@@ -5,9 +5,12 @@ import { markedClusters } from './discovery.ts';
 import { findImage } from './images.ts';
 import { USER_DATA } from './machines/workshop.ts';
 import { place } from './placement.ts';
+import { quotasFor } from './quotas.ts';
 import { barbicanStore } from './secrets.ts';
 import { openSite } from './site.ts';
 import { allRecordEntries, PortStore } from './store.ts';
+
+export { policy } from './permissions.ts';
 
 export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
   const api = await signIn(required(cloud.openstack, 'the OpenStack block'), runtime, calls);
@@ -25,6 +28,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     markedClusters: (name) => markedClusters(api, name),
     place: (request) => place(api, request),
     findImage: (fields, path) => findImage(api, fields, path),
+    quotas: (growth) => quotasFor(api, growth),
     open: (scope) => openSite(api, scope),
     close: () => api.transport.close(),
   };

@@ -72,7 +72,23 @@ export const imageNamed = (id: string): Image =>
   IMAGES.find(({ ImageId }) => ImageId === id) ??
   refuse('InvalidImageId.NotFound', `The image ${id} does not exist.`, 404);
 
+const CORES = 'postpaid-instance-vcpu-count';
+/** Far above a new account's, so that a fleet fits. */
+const USUAL_CORES = 1_000_000;
+
 export const CATALOG: Actions = {
+  DescribeAccountAttributes: action({ AttributeName: texts.max(8) }, ({ AttributeName: names }, context) => {
+    const instances = context.ledger.under('instance').filter(({ region }) => region === context.region);
+    const figures = {
+      [`max-${CORES}`]: context.conditions.quotas?.[`max-${CORES}`] ?? USUAL_CORES,
+      [`used-${CORES}`]: instances.reduce((sum, { doc }) => sum + Number(doc.Cpu), 0),
+    };
+    const AccountAttributeItem = Object.entries(figures)
+      .filter(([name]) => names.includes(name))
+      .map(([AttributeName, value]) => ({ AttributeName, AttributeValues: { ValueItem: [{ Value: String(value) }] } }));
+    return { AccountAttributeItems: { AccountAttributeItem } };
+  }),
+
   DescribeAvailableResource: action(
     {
       DestinationResource: z.enum(['InstanceType', 'SystemDisk']),

@@ -38,6 +38,10 @@ export function balancerKind(scope: Scope): Kind<BalancerProps, Balancer> {
   const { api } = scope;
   return markedKind(scope, {
     name: 'load-balancer',
+    billed: (props) => [
+      { item: 'load-balancer', count: 1 },
+      { item: 'address', count: props.public ? props.zones.length : 0 },
+    ],
     uses: ['vswitch', 'security-group', 'security-rules'],
     slow: true,
     taggedAs: { service: 'nlb', type: 'loadbalancer' },

@@ -20,6 +20,7 @@ export function natGatewayKind(scope: Scope): Kind<{ vpcId: string; switchId: st
   const { api } = scope;
   return markedKind(scope, {
     name: 'nat-gateway',
+    billed: () => [{ item: 'nat-gateway', count: 1 }],
     uses: ['vswitch'],
     slow: true,
     taggedAs: { service: 'vpc', type: 'NATGATEWAY' },
@@ -66,6 +67,7 @@ export function addressKind(scope: Scope): Kind<{ gatewayId: string }, Address> 
   const { api } = scope;
   return markedKind(scope, {
     name: 'address',
+    billed: () => [{ item: 'address', count: 1 }],
     uses: ['nat-gateway'],
     slow: true,
     taggedAs: { service: 'vpc', type: 'EIP' },

@@ -45,6 +45,7 @@ export const SERVICES = {
       DeleteTags: ec2.DeleteTagsCommand,
       DeleteVolume: ec2.DeleteVolumeCommand,
       DeleteVpc: ec2.DeleteVpcCommand,
+      DescribeAccountAttributes: ec2.DescribeAccountAttributesCommand,
       DescribeAddresses: ec2.DescribeAddressesCommand,
       DescribeAvailabilityZones: ec2.DescribeAvailabilityZonesCommand,
       DescribeEgressOnlyInternetGateways: ec2.DescribeEgressOnlyInternetGatewaysCommand,

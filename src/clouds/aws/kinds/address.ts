@@ -20,6 +20,7 @@ export function addressKind(scope: Scope): Kind<object, Address> {
   const { ec2 } = scope.aws;
   return {
     name: 'address',
+    billed: () => [{ item: 'address', count: 1 }],
     uses: [],
     actions: { read: ['ec2:DescribeAddresses'], write: ['ec2:AllocateAddress', 'ec2:ReleaseAddress', ...EC2_TAGGING] },
     async list(look) {

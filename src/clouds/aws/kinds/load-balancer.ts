@@ -70,6 +70,10 @@ export function loadBalancerKind(scope: Scope): Kind<Props, State> {
 
   return {
     name: 'load-balancer',
+    billed: ({ scheme, subnetIds }) => [
+      { item: 'load-balancer', count: 1 },
+      { item: 'address', count: scheme === 'internal' ? 0 : subnetIds.length },
+    ],
     uses: ['target-group', 'subnet', 'security-group', 'internet-gateway'],
     usableEarly: true,
     actions: {

@@ -40,6 +40,7 @@ export function natGatewayKind(scope: Scope): Kind<Props, NatGateway> {
   const { ec2 } = scope.aws;
   return {
     name: 'nat-gateway',
+    billed: () => [{ item: 'nat-gateway', count: 1 }],
     uses: ['address', 'subnet', 'internet-gateway'],
     slow: true,
     actions: {

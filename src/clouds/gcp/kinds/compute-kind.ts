@@ -18,7 +18,7 @@ import { permissions, type Scope } from '../scope.ts';
 export type Body = Record<string, unknown>;
 export type ComputeKind = Kind<Body, Resource>;
 
-export interface Definition {
+export interface Definition extends Pick<ComputeKind, 'billed'> {
   name: string;
   collection: string;
   level: 'global' | 'regional';
@@ -136,6 +136,7 @@ export function computeKind(scope: Scope, definition: Definition): ComputeKind {
     name,
     uses,
     machine,
+    billed: definition.billed,
     actions: {
       read: permissions(permitted, 'list get'),
       write: [

@@ -40,6 +40,10 @@ export const NETWORKING = {
   },
   router: {
     name: 'router',
+    billed: () => [
+      { item: 'nat-gateway', count: 1 },
+      { item: 'address', count: 1 },
+    ],
     collection: 'routers',
     level: 'regional',
     withNetwork: true,
@@ -61,6 +65,9 @@ export const NETWORKING = {
   },
   address: {
     name: 'address',
+    billed: ({ addressType, ipVersion }) => [
+      { item: 'address', count: addressType === 'EXTERNAL' && ipVersion !== 'IPV6' ? 1 : 0 },
+    ],
     collection: 'addresses',
     level: 'regional',
     uses: ['subnetwork'],
@@ -90,6 +97,7 @@ export const NETWORKING = {
   },
   forwardingRule: {
     name: 'forwarding-rule',
+    billed: () => [{ item: 'load-balancer', count: 1 }],
     collection: 'forwardingRules',
     level: 'regional',
     machine: true,

@@ -18,6 +18,7 @@ const outputsOf = ({ floating_ip_address: address, port_id }: Address): Partial<
 export function addressKind(scope: Scope): Kind<{ externalNetworkId: string; portId: string }, Address> {
   return describedKind(scope, {
     name: 'address',
+    billed: () => [{ item: 'address', count: 1 }],
     uses: ['router-interface', 'load-balancer', 'port'],
     collection: ADDRESSES,
     own: async (look) => (await scope.own(look, ADDRESSES)).filter(({ key }) => key === API_KEY),

@@ -99,6 +99,7 @@ export function balancerKind(scope: Scope, octavia: Octavia): Kind<{ subnetId: s
   const { api } = scope;
   return {
     name: 'load-balancer',
+    billed: () => [{ item: 'load-balancer', count: 1 }],
     uses: ['subnet', 'router-interface'],
     actions: balancerActions('loadbalancer'),
     usableEarly: true,

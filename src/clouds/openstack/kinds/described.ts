@@ -13,7 +13,8 @@ export function neutronActions(one: string, ...more: string[]): Kind['actions'] 
   return { read: [`get_${one}`], write: [...['create', 'update', 'delete'].map((verb) => `${verb}_${one}`), ...more] };
 }
 
-export interface Description<Props, T> extends Pick<Kind<Props, T>, 'name' | 'uses' | 'summary' | 'blockers'> {
+export interface Description<Props, T>
+  extends Pick<Kind<Props, T>, 'name' | 'uses' | 'summary' | 'billed' | 'blockers'> {
   collection: Collection<T>;
   own?(look: Look): Promise<Claimed<T>[]>;
   /** What only a create can set, under Neutron's names. */
@@ -38,6 +39,7 @@ export function describedKind<Props, T extends Described>(scope: Scope, how: Des
   });
   return {
     name,
+    billed: how.billed,
     uses,
     summary,
     blockers,

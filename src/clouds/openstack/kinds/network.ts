@@ -77,6 +77,7 @@ export function subnetKind(scope: Scope): Kind<SubnetProps, Subnet> {
 export function routerKind(scope: Scope): Kind<{ externalNetworkId: string }, Router> {
   return describedKind(scope, {
     name: 'router',
+    billed: () => [{ item: 'nat-gateway', detail: 'router', count: 1 }],
     uses: [],
     collection: ROUTERS,
     summary: (props) => props,

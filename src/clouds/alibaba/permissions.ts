@@ -1,0 +1,111 @@
+// The RAM policy for whoever runs Keelson.
+import { required } from '../../base/errors.ts';
+import { poolsOf } from '../../spec/pools.ts';
+import {
+  actionsFor,
+  BLANK_SCOPE,
+  type Needs,
+  needsNat,
+  type Policy,
+  type PolicyRequest,
+  readsSecretStore,
+  when,
+} from '../permissions.ts';
+import type { Api } from './api/client.ts';
+import { openSite } from './site.ts';
+import { tagActions } from './tagging.ts';
+
+/** Every name that Keelson gives starts with this much of the cluster's, however it is shortened. */
+const NAME_PREFIX_LENGTH = 45;
+const ON_ROLES = /^ram:(?!CreateServiceLinkedRole)/;
+
+function needsOf({ spec }: PolicyRequest): Needs {
+  const { existing } = spec.cloud.alibaba ?? {};
+  const withoutNat = !needsNat(spec) && 'unmade';
+  return {
+    vpc: !!existing && 'unmade',
+    vswitch: !!existing?.vSwitchIds?.length && 'unmade',
+    'ipv6-gateway': (!!existing || spec.network.ipFamily === 'ipv4') && 'unmade',
+    'nat-gateway': withoutNat,
+    address: withoutNat,
+    'snat-entry': withoutNat,
+    policy: !!spec.controlPlane.identity?.existing && 'unmade',
+    role: poolsOf(spec).every(({ fields }) => fields.identity?.existing) && 'unmade',
+    'dns-name': !spec.api.dnsZone && 'unread',
+    'scaling-group': spec.workers.length === 0 && 'unmade',
+  };
+}
+
+const allow = (Action: readonly string[], Resource: string[] = ['*']): object[] =>
+  when(Action.length > 0, { Effect: 'Allow', Action, Resource: [...new Set(Resource)] });
+
+const storeWrites = (noun: string): string[] => [
+  ...['Create', 'Update', 'Delete'].map((verb) => `oos:${verb}${noun}`),
+  ...tagActions('oos'),
+];
+
+export function policy(request: PolicyRequest): Policy {
+  const { spec, purpose } = request;
+  const { region, accountId: account = '*', assumeRole } = required(spec.cloud.alibaba, 'the Alibaba Cloud block');
+  const any = purpose === 'any';
+  const identities = poolsOf(spec).map(({ fields }) => fields.identity);
+  // Kinds make no call until they are used, so these need no connection.
+  const { kinds } = openSite({ region } as Api, BLANK_SCOPE);
+  const read = [
+    'sts:GetCallerIdentity',
+    'ecs:DescribeAccountAttributes',
+    'nlb:DescribeZones',
+    'oos:GetParametersByPath',
+    ...when(any || needsNat(spec), 'vpc:ListEnhanhcedNatGatewayAvailableZones'),
+    ...when(any || identities.some((identity) => identity?.existing), 'ram:GetRole'),
+  ];
+  const [reads = [], all = []] = (['plan', purpose] as const).map((each) =>
+    actionsFor(each, kinds, any ? {} : needsOf(request), { read, write: [] }),
+  );
+  const writes = all.filter((action) => !reads.includes(action));
+
+  const [name, prefix] = any ? ['*', ''] : [request.name, request.name.slice(0, NAME_PREFIX_LENGTH)];
+  const lastPart = (arn: string): string => arn.slice(arn.lastIndexOf('/') + 1);
+  const own = ['role', 'policy'].map((type) => `acs:ram:*:${account}:${type}/${prefix}*`);
+  const borrowed = identities.flatMap((identity) =>
+    identity?.existing ? `acs:ram:*:${account}:role/${lastPart(identity.existing).toLowerCase()}` : [],
+  );
+  const attached = (any ? ['*'] : identities.flatMap((identity) => identity?.policies ?? [])).map(
+    (each) => `acs:ram:*:*:policy/${lastPart(each)}`,
+  );
+  // The wildcard stands for the slash that a parameter's name starts with.
+  const secrets = `*keelson-secrets/${name}/*`;
+  const keyActions = ['CreateSecret', 'GetSecretValue', 'PutSecretValue', 'UpdateSecret', 'DeleteSecret'].map(
+    (verb) => `kms:${verb}`,
+  );
+  const Statement = [
+    ...allow(reads),
+    ...allow(writes.filter((action) => !ON_ROLES.test(action))),
+    ...allow(
+      writes.filter((action) => ON_ROLES.test(action)),
+      own,
+    ),
+    ...allow(when(borrowed.length > 0, ...writes.filter((action) => action === 'ram:PassRole')), borrowed),
+    ...allow(when(attached.length > 0, ...writes.filter((action) => /^ram:(At|De)tachPolicy/.test(action))), attached),
+    ...allow(when(purpose !== 'plan', ...storeWrites('Parameter')), [
+      `acs:oos:${region}:${account}:parameter/*keelson/${name}/*`,
+    ]),
+    ...allow(
+      when(
+        readsSecretStore(request),
+        'oos:GetSecretParametersByPath',
+        ...storeWrites('SecretParameter'),
+        ...keyActions,
+      ),
+      [`acs:oos:${region}:${account}:secretparameter/${secrets}`, `acs:kms:${region}:${account}:secret/oos${secrets}`],
+    ),
+  ];
+  const notes = [
+    ...when(assumeRole, `This is for ${assumeRole?.arn}. Whoever runs Keelson needs only sts:AssumeRole on it.`),
+    ...when(
+      purpose === 'plan',
+      "Auto Scaling shows user data to whoever may list configurations, and a worker's holds the join token.",
+    ),
+  ];
+  return { document: { Version: '1', Statement }, notes };
+}

@@ -1,0 +1,169 @@
+// The IAM policy for whoever runs Keelson.
+import { required } from '../../base/errors.ts';
+import type { Kind } from '../../engine/resource.ts';
+import type { AwsSpec } from '../../spec/clouds/aws.ts';
+import { poolsOf } from '../../spec/pools.ts';
+import {
+  actionsFor,
+  BLANK_SCOPE,
+  type Needs,
+  needsNat,
+  type Policy,
+  type PolicyRequest,
+  readsSecretStore,
+  when,
+} from '../permissions.ts';
+import type { Aws } from './api/client.ts';
+import { iamPath, isRoleArn } from './iam.ts';
+import { openSite } from './site.ts';
+import { ROOTS } from './store.ts';
+
+const STORE_READ = 'ssm:GetParametersByPath';
+const STORE_WRITES = ['PutParameter', 'DeleteParameters', 'AddTagsToResource', 'RemoveTagsFromResource'].map(
+  (verb) => `ssm:${verb}`,
+);
+const DISK_KEY_ACTIONS = [
+  'CreateGrant',
+  'Decrypt',
+  'DescribeKey',
+  'GenerateDataKeyWithoutPlaintext',
+  'ReEncryptFrom',
+  'ReEncryptTo',
+];
+const [PASS_ROLE, LINK_ROLE] = ['iam:PassRole', 'iam:CreateServiceLinkedRole'];
+
+function partitionOf(region: string): string {
+  if (region.startsWith('cn-')) return 'aws-cn';
+  return region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws';
+}
+
+const identitiesOf = ({ spec }: PolicyRequest): string[] =>
+  poolsOf(spec).map(({ fields }) => fields.identity?.existing ?? '');
+
+function needsOf(request: PolicyRequest, { existing, manageIam }: AwsSpec): Needs {
+  const { spec } = request;
+  const identities = identitiesOf(request);
+  const lentSubnets = [existing?.publicSubnetIds, existing?.privateSubnetIds].map((ids) => (ids?.length ?? 0) > 0);
+  const makesNoSubnet = lentSubnets[0] && (lentSubnets[1] || spec.network.topology === 'public');
+  const withoutNat = (!needsNat(spec) || lentSubnets[1] || (existing?.routeTableIds?.length ?? 0) > 0) && 'unmade';
+  const unmade = (isSo: unknown): Needs[string] => !!isSo && 'unmade';
+  // Without a record, a search for lost clusters lists roles and profiles.
+  const iam = (isMade: boolean): Needs[string] => (manageIam ? unmade(!isMade) : 'unread');
+  const noPools = unmade(spec.workers.length === 0);
+  return {
+    vpc: unmade(existing),
+    'shared-tag': unmade(!existing),
+    ...Object.fromEntries(
+      ['subnet', 'route', 'route-table', 'route-association', 'internet-gateway'].map((kind) => [
+        kind,
+        unmade(makesNoSubnet),
+      ]),
+    ),
+    'egress-only-gateway': unmade(spec.network.ipFamily === 'ipv4' || withoutNat),
+    'nat-gateway': withoutNat,
+    address: withoutNat,
+    role: iam(identities.includes('')),
+    'instance-profile': iam(identities.some((identity) => identity === '' || isRoleArn(identity))),
+    'dns-name': !spec.api.dnsZone && 'unread',
+    'launch-template': noPools,
+    'auto-scaling-group': noPools,
+  };
+}
+
+/** Signing in, placing the cluster and checking quotas. */
+function ownActions(request: PolicyRequest, block: AwsSpec): Kind['actions'] {
+  const any = request.purpose === 'any';
+  const identities = identitiesOf(request);
+  return {
+    read: [
+      'sts:GetCallerIdentity',
+      'ec2:DescribeAccountAttributes',
+      'ec2:DescribeAvailabilityZones',
+      ...when(any || block.sshKeyName, 'ec2:DescribeKeyPairs'),
+      ...when(any || identities.some(isRoleArn), 'iam:GetRole'),
+      ...when(any || identities.some(Boolean), 'iam:GetInstanceProfile'),
+      ...when(any || poolsOf(request.spec).some(({ fields }) => fields.identity?.policies?.length), 'iam:GetPolicy'),
+    ],
+    write: [],
+  };
+}
+
+function allow(Sid: string, Action: readonly string[], Resource: string | string[], Condition?: object): object[] {
+  return when(Action.length > 0 && Resource.length > 0, { Sid, Effect: 'Allow', Action, Resource, Condition });
+}
+
+export function policy(request: PolicyRequest): Policy {
+  const { spec, purpose } = request;
+  const block = required(spec.cloud.aws, 'the AWS block');
+  const { region } = block;
+  const any = purpose === 'any';
+  const partition = partitionOf(region);
+  // Kinds make no call until they are used, so these need no connection.
+  const aws = { region, partition } as Aws;
+  const { kinds } = openSite(aws, BLANK_SCOPE);
+  const [reads = [], all = []] = (['plan', purpose] as const).map((each) =>
+    actionsFor(each, kinds, any ? {} : needsOf(request, block), ownActions(request, block)),
+  );
+  const writes = all.filter((action) => !reads.includes(action));
+
+  const account = block.accountId ?? block.assumeRole?.arn.split(':')[4] ?? '*';
+  const name = any ? '*' : request.name;
+  const parameters = (root: string): string[] =>
+    ['', '/*'].map((tail) => `arn:${partition}:ssm:${region}:${account}:parameter${root}${tail}`);
+  const iamArn = (resource: string): string => `arn:${partition}:iam::${account}:${resource}`;
+  const own = ['role', 'instance-profile'].map((type) => iamArn(`${type}${iamPath(aws, name)}*`));
+  // A borrowed profile's role cannot be known offline.
+  const passed = (any ? ['*'] : identitiesOf(request)).map((identity) => {
+    if (identity === '') return iamArn(`role${iamPath(aws, name)}*`);
+    return isRoleArn(identity) ? identity : iamArn('role/*');
+  });
+  const keys = poolsOf(spec).flatMap(({ fields }) => [fields.disk.kmsKey ?? [], fields.stateDisk?.kmsKey ?? []].flat());
+  const domain = partition === 'aws-cn' ? 'amazonaws.com.cn' : 'amazonaws.com';
+  const linked = ['elasticloadbalancing', 'autoscaling', 'spot'].map((service) => `${service}.amazonaws.com`);
+  const among = (pattern: RegExp): string[] => writes.filter((action) => pattern.test(action));
+
+  const Statement = [
+    ...allow('Read', reads, '*'),
+    ...allow('ReadRecords', [STORE_READ], parameters(ROOTS.records)),
+    ...allow('Write', among(/^(?!iam:|route53:)/), '*', { StringEquals: { 'aws:RequestedRegion': region } }),
+    ...allow('WriteRecord', when(purpose !== 'plan', ...STORE_WRITES), parameters(`${ROOTS.records}/${name}`)),
+    ...allow(
+      'Secrets',
+      when(readsSecretStore(request), STORE_READ, ...STORE_WRITES),
+      parameters(`${ROOTS.secrets}/${name}`),
+    ),
+    ...allow('Dns', among(/^route53:/), `arn:${partition}:route53:::hostedzone/*`),
+    ...allow(
+      'OwnRoles',
+      among(/^iam:/).filter((action) => action !== PASS_ROLE && action !== LINK_ROLE),
+      own,
+    ),
+    ...allow('PassRoles', among(/^iam:PassRole$/), [...new Set(passed)], {
+      StringEquals: { 'iam:PassedToService': `ec2.${domain}` },
+    }),
+    ...allow('ServiceRoles', when(writes.includes(LINK_ROLE) && (any || block.manageIam), LINK_ROLE), '*', {
+      StringEquals: { 'iam:AWSServiceName': linked },
+    }),
+    ...allow(
+      'DiskKeys',
+      when(purpose !== 'plan', ...DISK_KEY_ACTIONS.map((verb) => `kms:${verb}`)),
+      [
+        ...new Set(
+          keys.map((key) => (/^arn:.*:key\//.test(key) ? key : `arn:${partition}:kms:${region}:${account}:key/*`)),
+        ),
+      ],
+      { StringEquals: { 'kms:ViaService': `ec2.${region}.${domain}` } },
+    ),
+  ];
+  const notes = [
+    ...when(
+      block.assumeRole,
+      `This is for ${block.assumeRole?.arn}. Whoever runs Keelson needs only sts:AssumeRole on it.`,
+    ),
+    ...when(
+      purpose === 'apply' && !block.manageIam,
+      'The service-linked roles of load balancing and Auto Scaling must exist already.',
+    ),
+  ];
+  return { document: { Version: '2012-10-17', Statement }, notes };
+}

@@ -1,0 +1,69 @@
+// The custom role for whoever runs Keelson.
+import { required } from '../../base/errors.ts';
+import { CONTROL_PLANE } from '../../spec/schema.ts';
+import { poolsOf } from '../../spec/pools.ts';
+import {
+  actionsFor,
+  BLANK_SCOPE,
+  type Needs,
+  needsNat,
+  type Policy,
+  type PolicyRequest,
+  readsSecretStore,
+  when,
+} from '../permissions.ts';
+import type { Gcp } from './api/client.ts';
+import { accountKeysOf } from './identity.ts';
+import { permissions } from './scope.ts';
+import { openSite } from './site.ts';
+
+function needsOf({ spec }: PolicyRequest): Needs {
+  const accounts = accountKeysOf(spec);
+  const borrowed = spec.cloud.gcp?.existing !== undefined && 'unmade';
+  const hasRole = accounts.includes(CONTROL_PLANE);
+  const hasBindings = hasRole || poolsOf(spec).some(({ fields }) => fields.identity?.policies?.length);
+  return {
+    network: borrowed,
+    subnetwork: borrowed,
+    router: !needsNat(spec) && 'unmade',
+    'service-account': accounts.length === 0 && 'unread',
+    'iam-role': !hasRole && 'unread',
+    'iam-binding': !hasBindings && (accounts.length === 0 ? 'unread' : 'unmade'),
+    'dns-name': !spec.api.dnsZone && 'unread',
+  };
+}
+
+export function policy(request: PolicyRequest): Policy {
+  const { name, spec, purpose } = request;
+  const block = required(spec.cloud.gcp, 'the GCP block');
+  // Kinds make no call until they are used, so these need no connection.
+  const { kinds } = openSite({ block, projectPath: `projects/${block.project}` } as Gcp, BLANK_SCOPE);
+  const includedPermissions = actionsFor(purpose, kinds, needsOf(request), {
+    read: [
+      ...['projects', 'regions', 'machineTypes'].flatMap((collection) => permissions(collection, 'get')),
+      ...permissions('images', 'get getFromFamily'),
+      'secretmanager.secrets.list',
+    ],
+    write: [
+      ...['create', 'update', 'delete'].map((verb) => `secretmanager.secrets.${verb}`),
+      ...when(readsSecretStore(request), 'secretmanager.versions.add', 'secretmanager.versions.access'),
+    ],
+  });
+  const notes = [
+    ...when(
+      block.impersonateServiceAccount,
+      `This is for ${block.impersonateServiceAccount}. Whoever runs Keelson needs only roles/iam.serviceAccountTokenCreator on it.`,
+    ),
+    ...when(block.existing?.network.includes('/'), "Grant it in the network's host project too."),
+    ...when(
+      purpose === 'plan',
+      "GCP shows user data to whoever may list machines, and a worker's holds the join token.",
+    ),
+    ...when(
+      includedPermissions.includes('resourcemanager.projects.setIamPolicy'),
+      'Whoever may set the IAM policy can give themselves any role. With identity.existing on every pool it is not needed.',
+    ),
+  ];
+  const title = purpose === 'any' ? 'Keelson' : `Keelson ${purpose} for ${name}`;
+  return { document: { title, stage: 'GA', includedPermissions }, notes };
+}

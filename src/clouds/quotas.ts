@@ -1,0 +1,30 @@
+// What a plan asks of a cloud's quotas.
+import type { MachineFields } from '../spec/schema.ts';
+
+export interface NewMachines {
+  fields: MachineFields;
+  zone: string;
+  spot: boolean;
+  count: number;
+}
+
+/** The least that a run will add. A run may need more for a while, for its bastion or a rollout. */
+export interface Growth {
+  machines: NewMachines[];
+  /** How many resources of a kind are to be created. */
+  created(kind: string): number;
+}
+
+export interface Quota {
+  /** The cloud's own name for it. */
+  name: string;
+  limit: number;
+  used: number;
+  needed: number;
+  /** The cloud's figures do not always hold, so a shortage is only a warning. */
+  approximate?: boolean;
+}
+
+/** `weigh` gives what one machine takes. */
+export const totalOf = (machines: readonly NewMachines[], weigh: (machines: NewMachines) => number): number =>
+  machines.reduce((sum, each) => sum + each.count * weigh(each), 0);

@@ -1,0 +1,57 @@
+// Refuses, before any write, a plan that the account has no room for.
+import { KeelsonError } from '../base/errors.ts';
+import type { Cloud } from '../clouds/provider.ts';
+import type { Growth, NewMachines, Quota } from '../clouds/quotas.ts';
+import { CloudError } from '../engine/faults.ts';
+import type { Change } from '../engine/resource.ts';
+import type { ClusterView, Layout } from '../kubernetes/machines.ts';
+import type { Plan } from './types.ts';
+
+export type QuotaRemarks = Pick<Plan, 'warnings' | 'unchecked'>;
+export const NO_REMARKS: QuotaRemarks = { warnings: [], unchecked: [] };
+
+function newMachines({ controlPlanes, pools }: Layout, view: ClusterView): NewMachines[] {
+  const slots = controlPlanes.filter(({ name }) => !view.machines.some((machine) => machine.name === name));
+  const held = (pool: string): number =>
+    Math.max(view.poolSizes[pool] ?? 0, view.machines.filter((machine) => machine.pool === pool).length);
+  return [
+    ...slots.map(({ template: { fields }, zone }) => ({ fields, zone, spot: false, count: 1 })),
+    ...pools.map(({ name, size, zones: [zone = ''], capacity, template: { fields } }) => ({
+      fields,
+      zone,
+      spot: capacity === 'spot',
+      count: size - held(name),
+    })),
+  ].filter(({ count }) => count > 0);
+}
+
+const shortage = ({ name, limit, used, needed }: Quota): string =>
+  `The quota ${name} is ${limit} with ${used} in use, and the plan needs ${needed} more`;
+
+/** `changes` are those of the cloud's resources. Unless something is added, it makes no call. */
+export async function checkQuotas(
+  cloud: Cloud,
+  layout: Layout,
+  view: ClusterView,
+  changes: readonly Change[],
+): Promise<QuotaRemarks> {
+  const creations = changes.filter(({ action }) => action === 'create');
+  const growth: Growth = {
+    machines: changes.length > 0 ? newMachines(layout, view) : [],
+    created: (kind) => creations.filter((change) => change.kind === kind).length,
+  };
+  if (creations.length + growth.machines.length === 0) return NO_REMARKS;
+  let quotas: Quota[];
+  try {
+    quotas = await cloud.quotas(growth);
+  } catch (error) {
+    if (!(error instanceof CloudError)) throw error;
+    return { warnings: [], unchecked: [`quotas: ${error.message}`] };
+  }
+  // A negative limit is none.
+  const short = quotas.filter(({ limit, used, needed }) => needed > 0 && limit >= 0 && used + needed > limit);
+  const certain = short.filter(({ approximate }) => !approximate);
+  if (certain.length === 0) return { warnings: short.map((quota) => `${shortage(quota)}.`), unchecked: [] };
+  const hint = 'Raise the quota, free some of it, or ask for less. Nothing was written.';
+  throw new KeelsonError('quota', certain.map(shortage).join('\n'), hint);
+}
