@@ -25,7 +25,11 @@ const indented = (text: string): string => text.split('\n').map(printable).join(
 export function failureText(error: KeelsonError, paint: Paint): string {
   const label = paint('red', 'Error:');
   if (!(error instanceof SpecError)) {
-    return [`${label} ${indented(error.message)}`, error.hint && `  ${indented(error.hint)}`]
+    const trial =
+      error.code === 'unauthenticated' &&
+      !error.hint.includes('--sandbox') &&
+      '  To try Keelson with no account, add --sandbox to each command.';
+    return [`${label} ${indented(error.message)}`, error.hint && `  ${indented(error.hint)}`, trial]
       .filter(Boolean)
       .join('\n');
   }

@@ -2,9 +2,9 @@
 import type { Action } from '../base/events.ts';
 import { stableJson } from '../base/hash.ts';
 import type { Plan } from '../cluster/types.ts';
-import { type Change, compareSets, type FieldChange } from '../engine/resource.ts';
+import { type Billed, type Change, compareSets, type FieldChange } from '../engine/resource.ts';
 import { DATA } from '../kubernetes/addons/user/steps.ts';
-import { count, type Paint, printable, type Style } from './text.ts';
+import { count, type Paint, printable, type Style, table } from './text.ts';
 
 const LOOKS: Record<Action, { sign: string; style: Style; done: string }> = {
   create: { sign: '+', style: 'green', done: 'created' },
@@ -90,7 +90,27 @@ function summaryLines(plan: Plan, paint: Paint): string[] {
   ];
 }
 
-/** The summary comes last, where the eye lands after a long plan. */
+const BILLED: Record<Billed['item'], string> = {
+  machine: 'Machines',
+  disk: 'Disks',
+  'nat-gateway': 'NAT gateways',
+  'load-balancer': 'Load balancers',
+  address: 'Public addresses',
+};
+
+function billLines({ billed = [] }: Plan): string[] {
+  const rows = Object.entries(BILLED).flatMap(([item, title]) => {
+    const lines = billed.filter((line) => line.item === item);
+    const total = lines.reduce((sum, line) => sum + line.count, 0);
+    const details = lines.flatMap((line) => (line.detail ? `${line.count} × ${line.detail}` : []));
+    return total > 0 ? [[`  ${title}`, String(total), details.join(', ')]] : [];
+  });
+  return rows.length > 0
+    ? ['Billed once this is applied, besides traffic and what Kubernetes makes:', ...table(rows)]
+    : [];
+}
+
+/** The summary and the bill come last, where the eye lands after a long plan. */
 export function planText(plan: Plan, paint: Paint, whenEmpty: string): string {
   const { changes, unchecked, warnings } = plan;
   const sections = [
@@ -100,6 +120,7 @@ export function planText(plan: Plan, paint: Paint, whenEmpty: string): string {
     unchecked.length > 0 ? ['Not checked:', ...unchecked.map((item) => `  ${printable(item)}`)] : [],
     warnings.map((warning) => `${paint('yellow', 'Warning:')} ${printable(warning)}`),
     changes.length > 0 ? summaryLines(plan, paint) : [whenEmpty],
+    changes.length > 0 ? billLines(plan) : [],
   ];
   return sections
     .filter((lines) => lines.length > 0)

@@ -6,6 +6,7 @@ import type { Session } from './session.ts';
 
 const FOOTER = `
 Start with "keelson init", then "keelson plan" and "keelson apply".
+With no cloud account, add --sandbox to each.
 Exit codes: 0 done, 1 failed, 2 changes pending (plan --detailed-exitcode),
 3 bad spec, usage or refused change, 4 locked, 130 interrupted.`;
 
@@ -29,8 +30,13 @@ function usageError(program: Command, { code, message }: CommanderError): Keelso
   const named = program.commands.find((command) => command.name() === program.args[0]);
   const help = `Run "${['keelson', named?.name(), '--help'].filter(Boolean).join(' ')}" to see what it takes.`;
   if (code === 'commander.help') return new KeelsonError('usage', 'Name one of the commands', help);
+  const isSpec = code === 'commander.excessArguments' && named?.options.some(({ long }) => long === '--file');
   const [, cause = message, guess] = /^error: (.*?)(?:\n\((Did you mean .*)\))?$/s.exec(message) ?? [];
-  return new KeelsonError('usage', cause.charAt(0).toUpperCase() + cause.slice(1), guess ?? help);
+  return new KeelsonError(
+    'usage',
+    cause.charAt(0).toUpperCase() + cause.slice(1),
+    guess ?? (isSpec ? `A spec goes after -f. ${help}` : help),
+  );
 }
 
 /** Never rejects: every failure ends in the session. */

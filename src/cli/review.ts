@@ -46,8 +46,12 @@ async function consents(session: Session, plan: Plan, wording: Wording): Promise
   // Whoever answers must see the plan, wherever standard output goes.
   if (session.json || !process.stdout.isTTY) session.progress.line(planText(plan, paintFor(process.stderr), ''));
   const answer = await session.ask(wording.question(printable(plan.cluster)));
+  const agrees = wording.agrees(answer ?? '', plan.cluster);
+  if (!agrees && answer && !/^no?$/i.test(answer)) {
+    session.progress.note('That counts as no. To go ahead, run it again and type exactly what it asks for.');
+  }
   session.progress.start();
-  return wording.agrees(answer ?? '', plan.cluster);
+  return agrees;
 }
 
 /** Runs a use case that writes: shows its plan, asks unless told not to, and reports what was done. */

@@ -25,11 +25,15 @@ export function starterDocument({ name, cloud, version, allowedCidrs, controlPla
   };
 }
 
+/** Beside the spec, where editors find it. */
+export const SCHEMA_FILE = 'keelson.schema.json';
+
 const nested = (value: unknown): string => yamlText(value).replace(/^/gm, '    ');
 
 export function starterText({ name, cloud, version, allowedCidrs, controlPlane, workers }: Starter): string {
   const api = allowedCidrs ? `api:\n${nested({ allowedCidrs })}` : '# api:\n  #   allowedCidrs: [203.0.113.0/24]';
-  return `# A Keelson cluster. "keelson validate --json" shows it with every default filled in.
+  return `# yaml-language-server: $schema=./${SCHEMA_FILE}
+# A Keelson cluster. "keelson validate --json" shows it with every default filled in.
 apiVersion: keelson.dev/v1
 kind: Cluster
 metadata:

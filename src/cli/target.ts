@@ -53,26 +53,29 @@ async function readBounded(stream: Readable): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-function unreadable(file: string, error: unknown): KeelsonError {
+function unreadable(file: string, error: unknown, hint: string): KeelsonError {
   const code = error instanceof Error && 'code' in error ? error.code : undefined;
-  if (code === 'ENOENT') {
-    return new KeelsonError(
-      'usage',
-      `There is no file ${file}`,
-      'Name a spec with -f, or write one with "keelson init".',
-    );
-  }
   const reason = code === 'EISDIR' ? 'it is a folder' : messageOf(error);
-  return new KeelsonError('usage', `Cannot read ${file}: ${reason}`, 'Name a readable spec file with -f.');
+  return new KeelsonError(
+    'usage',
+    code === 'ENOENT' ? `There is no file ${file}` : `Cannot read ${file}: ${reason}`,
+    hint,
+  );
+}
+
+export const nameOfFile = (file: string): string => (file === STANDARD_STREAM ? '<stdin>' : file);
+
+export function readBytes(session: Session, file: string, hint: string): Promise<Buffer> {
+  const stream = file === STANDARD_STREAM ? process.stdin : createReadStream(file);
+  return readBounded(addAbortSignal(session.signal, stream)).catch((error: unknown) => {
+    throwIfStopped(session.signal);
+    throw unreadable(file, error, hint);
+  });
 }
 
 export async function readSpec(session: Session, file = DEFAULT_FILE): Promise<Cluster> {
-  const stream = file === STANDARD_STREAM ? process.stdin : createReadStream(file);
-  const bytes = await readBounded(addAbortSignal(session.signal, stream)).catch((error: unknown) => {
-    throwIfStopped(session.signal);
-    throw unreadable(file, error);
-  });
-  return parseSpec(bytes, file === STANDARD_STREAM ? '<stdin>' : file);
+  const bytes = await readBytes(session, file, 'Name a spec with -f, or write one with "keelson init".');
+  return parseSpec(bytes, nameOfFile(file));
 }
 
 export const namesAPlace = ({ name, cloud, region, project }: TargetFlags): boolean =>

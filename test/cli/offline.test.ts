@@ -78,7 +78,8 @@ test.each([
   [[], 'Name one of the commands'],
   [['aply'], 'Did you mean apply?'],
   [['apply', '--yse'], 'Did you mean --yes?'],
-  [['apply', 'cluster.yaml'], 'Too many arguments'],
+  [['apply', 'cluster.yaml'], 'A spec goes after -f'],
+  [['init', '--sandbox', '--cloud', 'aws'], 'Choose gcp or alibaba'],
   [['apply', '--timeout', '30'], 'with its unit'],
   [['apply', '--timeout', '0s'], 'more than zero'],
   [['apply', '--lock-timeout', '30d'], '24d at most'],
@@ -137,6 +138,13 @@ describe('init', () => {
     });
     await runCli(['init', '--force'], { cwd });
     expect(written(cwd).metadata.name).toBe('my-cluster');
+  });
+
+  test('links to the schema, which it writes beside the spec', async () => {
+    const cwd = scratchFolder();
+    await runCli(['init'], { cwd });
+    const [, link] = /^# yaml-language-server: \$schema=(.+)/.exec(readFileSync(join(cwd, 'cluster.yaml'), 'utf8'));
+    expect(readFileSync(join(cwd, link), 'utf8')).toBe((await runCli(['schema'])).stdout);
   });
 
   test('writes nothing for a bad flag', async () => {

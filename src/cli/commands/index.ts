@@ -4,14 +4,19 @@ import { addApply, addReplace, addUpgrade } from './apply.ts';
 import { addBackup, addRestore } from './backup.ts';
 import { addBastion } from './bastion.ts';
 import { addCerts } from './certs.ts';
+import { addCompletion } from './completion.ts';
 import { addDestroy } from './destroy.ts';
 import { addGet } from './get.ts';
+import { addGraph } from './graph.ts';
+import { addImport } from './import.ts';
 import { addInit } from './init.ts';
 import { addKubeconfig } from './kubeconfig.ts';
 import { addList } from './list.ts';
 import { addOperator } from './operator.ts';
 import { addPlan } from './plan.ts';
+import { addPolicy } from './policy.ts';
 import { addSandbox } from './sandbox.ts';
+import { addSchema } from './schema.ts';
 import { addSsh } from './ssh.ts';
 import { addStatus } from './status.ts';
 import { addValidate } from './validate.ts';
@@ -19,6 +24,7 @@ import { addValidate } from './validate.ts';
 /** In the order of the help. Each imports its use case only when it runs, so that no SDK loads before. */
 export const COMMANDS: readonly ((program: Command, session: Session) => void)[] = [
   addInit,
+  addImport,
   addValidate,
   addPlan,
   addApply,
@@ -34,6 +40,10 @@ export const COMMANDS: readonly ((program: Command, session: Session) => void)[]
   addBackup,
   addRestore,
   addDestroy,
+  addGraph,
+  addPolicy,
+  addSchema,
+  addCompletion,
   addOperator,
   addSandbox,
 ];

@@ -1,16 +1,19 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { asKeelsonError, KeelsonError, messageOf } from '../../base/errors.ts';
 import { CLOUD_NAMES, CLOUDS, cloudNamed, cloudSpecAt } from '../../spec/clouds/index.ts';
 import { SUGGESTED_KUBERNETES } from '../../spec/fields.ts';
+import { jsonSchema } from '../../spec/json-schema.ts';
 import { SpecError } from '../../spec/problems.ts';
+import type { CloudName } from '../../spec/schema.ts';
 import { validateSpec } from '../../spec/validate.ts';
 import { nonEmpty, repeated } from '../options.ts';
 import type { Session } from '../session.ts';
-import { type Starter, starterDocument, starterText } from '../starter.ts';
+import { SCHEMA_FILE, type Starter, starterDocument, starterText } from '../starter.ts';
 import { addLocationFlags, DEFAULT_FILE, STANDARD_STREAM, type TargetFlags } from '../target.ts';
-import { printable } from '../text.ts';
+import { jsonText, printable } from '../text.ts';
 
 interface Flags extends TargetFlags {
   file: string;
@@ -21,10 +24,27 @@ interface Flags extends TargetFlags {
   allow?: string[];
   yes?: boolean;
   force?: boolean;
+  sandbox?: boolean;
 }
 
 const DEFAULT_NAME = 'my-cluster';
-const [DEFAULT_CLOUD = ''] = CLOUD_NAMES;
+/** Every project exists in the sandbox. */
+const SANDBOX_PROJECT = 'my-project';
+
+/** The first is the default. With `--sandbox`, only the simulated ones are of use. */
+const cloudsOnOffer = (): string[] =>
+  CLOUD_NAMES.filter((name) => process.env.KEELSON_SANDBOX_CLOUDS?.includes(name) ?? true);
+
+function offeredCloud(text = cloudsOnOffer()[0] ?? ''): CloudName {
+  const cloud = cloudNamed(text);
+  if (cloudsOnOffer().includes(cloud)) return cloud;
+  const hint = `Choose ${cloudsOnOffer().join(' or ')}, or leave out --sandbox.`;
+  throw new KeelsonError('usage', `The sandbox does not simulate ${cloud}`, hint);
+}
+
+function projectOf({ project, sandbox }: Flags, cloud: CloudName): string | undefined {
+  return project ?? (sandbox && CLOUDS[cloud].project === 'required' ? SANDBOX_PROJECT : undefined);
+}
 
 function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text);
@@ -33,9 +53,9 @@ function wholeNumber(text: string): number {
 
 /** Throws what `validate` would say of the file. */
 function starterOf(flags: Flags): Starter {
-  const cloud = cloudNamed(flags.cloud ?? DEFAULT_CLOUD);
+  const cloud = offeredCloud(flags.cloud);
   const proposed = CLOUDS[cloud].starter;
-  const place = { region: flags.region ?? proposed.region, project: flags.project };
+  const place = { region: flags.region ?? proposed.region, project: projectOf(flags, cloud) };
   cloudSpecAt({ cloud, ...place });
   const starter = {
     name: flags.name ?? DEFAULT_NAME,
@@ -66,14 +86,15 @@ async function askFor<T>(session: Session, question: string, accept: (answer: st
 
 /** Asks for what the flags leave open; the cloud and project come first, since no spec is whole without them. */
 async function interview(session: Session, given: Flags): Promise<Flags> {
+  const [usual = ''] = cloudsOnOffer();
   const cloud = given.cloud
-    ? cloudNamed(given.cloud)
-    : await askFor(session, `Cloud (${CLOUD_NAMES.join(', ')}) [${DEFAULT_CLOUD}]`, (answer) =>
-        cloudNamed(answer || DEFAULT_CLOUD),
+    ? offeredCloud(given.cloud)
+    : await askFor(session, `Cloud (${cloudsOnOffer().join(', ')}) [${usual}]`, (answer) =>
+        offeredCloud(answer || usual),
       );
   const { project, starter } = CLOUDS[cloud];
   let flags: Flags = { ...given, cloud };
-  if (project === 'required' && !flags.project) {
+  if (project === 'required' && !projectOf(flags, cloud)) {
     flags.project = await askFor(session, 'Project', (answer) => {
       cloudSpecAt({ cloud, region: starter.region, project: answer });
       return answer;
@@ -98,6 +119,14 @@ async function interview(session: Session, given: Flags): Promise<Flags> {
   return flags;
 }
 
+/** Only editors need it, so the command succeeds without. */
+async function writeSchema(session: Session, file: string, force = false): Promise<void> {
+  if (existsSync(file) && !force) return;
+  await writeFile(file, `${jsonText(jsonSchema())}\n`).catch((error: unknown) =>
+    session.progress.warn(`Cannot write ${file} for editors: ${messageOf(error)}`),
+  );
+}
+
 async function init(session: Session, given: Flags): Promise<void> {
   const { file, force } = given;
   if (file !== STANDARD_STREAM && !force && existsSync(file)) {
@@ -114,7 +143,8 @@ async function init(session: Session, given: Flags): Promise<void> {
   await writeFile(file, text, { flag: force ? 'w' : 'wx' }).catch((error: unknown) => {
     throw new KeelsonError('usage', `Cannot write ${file}: ${messageOf(error)}`, 'Name another file with -f.');
   });
-  const next = file === DEFAULT_FILE ? 'keelson plan' : `keelson plan -f ${file}`;
+  if (lstatSync(file).isFile()) await writeSchema(session, join(dirname(file), SCHEMA_FILE), force);
+  const next = `keelson plan${file === DEFAULT_FILE ? '' : ` -f ${file}`}${given.sandbox ? ' --sandbox' : ''}`;
   session.result({ file, cluster: starter.name }, () => printable(`Wrote ${file}. Look it over, then run "${next}".`));
 }
 
@@ -132,5 +162,5 @@ export function addInit(program: Command, session: Session): void {
     .option('--allow <cidr>', 'a range that may reach the API; may be repeated', repeated)
     .option('-y, --yes', 'do not ask: take the defaults')
     .option('--force', 'overwrite the file')
-    .action((flags: Flags) => init(session, flags));
+    .action(() => init(session, command.optsWithGlobals<Flags>()));
 }

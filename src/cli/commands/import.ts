@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import type { Imported } from '../../spec/import/index.ts';
+import { problemLine } from '../../spec/problems.ts';
+import type { Session } from '../session.ts';
+import { nameOfFile, readBytes } from '../target.ts';
+import { count, printable, yamlText } from '../text.ts';
+
+const section = (title: string, lines: readonly string[]): string[] =>
+  lines.length > 0 ? [title, ...lines.map((line) => `  ${printable(line)}`), ''] : [];
+
+const gapLines = ({ gaps }: Imported): string[] => gaps.map((gap) => `${problemLine(gap)}. ${gap.suggestion}`);
+
+function reportText(imported: Imported): string {
+  const { tool, leftOut, notes, gaps } = imported;
+  const left = leftOut.map(({ file, line, object, path, why }) =>
+    [`${file}:${line}`, [object, path].filter(Boolean).join(' '), why].filter(Boolean).join(': '),
+  );
+  const state = gaps.length > 0 ? `has ${count(gaps.length, 'gap')} to fill` : 'is valid';
+  return [
+    ...section('Left out:', left),
+    ...section(
+      'Changed or assumed:',
+      notes.map(({ path, message }) => `${path}: ${message}`),
+    ),
+    ...section('To fill in:', gapLines(imported)),
+    `The spec from this ${tool} definition ${state}. It describes a new cluster; a running one is not taken over.`,
+  ].join('\n');
+}
+
+function specText(imported: Imported): string {
+  const comments = [`Imported from ${imported.tool}.`, ...gapLines(imported).map((line) => `TODO ${line}`)];
+  return [...comments.map((line) => `# ${printable(line)}`), yamlText(imported.document)].join('\n');
+}
+
+export function addImport(program: Command, session: Session): void {
+  program
+    .command('import')
+    .description('print the spec for a kOps, Cluster API, Gardener or KubeOne definition, and list what it left out')
+    .argument('<file...>', 'the files that define one cluster; - for standard input')
+    .action(async (names: string[]) => {
+      const { importCluster } = await import('../../spec/import/index.ts');
+      const read = [...new Set(names)].map(async (name) => ({
+        name: nameOfFile(name),
+        content: await readBytes(session, name, 'Name the files that define the cluster.'),
+      }));
+      const imported = importCluster(await Promise.all(read), process.env);
+      session.result(imported.document, () => specText(imported));
+      session.progress.line(reportText(imported));
+    });
+}
