@@ -26,6 +26,8 @@ import {
 export const USER_DATA = { maxBytes: 49_149, binary: true } as const;
 /** A disk's serial number is its volume's id, which virtio cuts to this length. */
 const SERIAL_LENGTH = 20;
+/** Nova shows ERROR a moment before it records why. */
+const LOOKS_FOR_FAULT = 5;
 const WAKE_BY: Record<string, string | undefined> = {
   PAUSED: 'unpause',
   SUSPENDED: 'resume',
@@ -123,7 +125,10 @@ export class Workshop {
   }
 
   async running(id: string): Promise<void> {
-    const server = await this.#servers.until(id, (listed) => stateOf(listed) !== 'pending');
+    let looksForFault = LOOKS_FOR_FAULT;
+    const server = await this.#servers.until(id, (listed) =>
+      stateOf(listed) === 'failed' ? !!listed.fault || looksForFault-- === 0 : stateOf(listed) !== 'pending',
+    );
     if (stateOf(server) === 'failed') throw serverFailure(server);
   }
 
