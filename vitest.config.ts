@@ -4,6 +4,7 @@ import { defineConfig } from 'vitest/config';
 const WIDE = [
   'test/{aws,gcp,alibaba}/{bastions,bastion-rules,day-two}.test.ts',
   'test/aws/{addons,drift,lab,rollout,spec-fields}.test.ts',
+  'test/network/*.test.ts',
   'test/recovery/cloud.test.ts',
   'test/cli/{completion,graph,manual,preflight}.test.ts',
 ];

@@ -8,8 +8,10 @@ export { closeBastion, openBastion } from './cluster/bastion.ts';
 export { checkCertificates, renewCertificates, rotateJoinToken } from './cluster/certs.ts';
 export { destroy, planDestroy } from './cluster/destroy.ts';
 export { get } from './cluster/get.ts';
+export { issuer } from './cluster/issuer.ts';
 export { kubeconfig } from './cluster/kubeconfig.ts';
 export { list } from './cluster/list.ts';
+export { type LogsOptions, logs, type MachineLogs } from './cluster/logs.ts';
 export { plan } from './cluster/plan.ts';
 export { restore } from './cluster/restore.ts';
 export { status } from './cluster/status.ts';
@@ -36,6 +38,7 @@ export type {
   UpgradeOptions,
 } from './cluster/types.ts';
 export type { Change } from './engine/resource.ts';
+export type { IssuerDocuments } from './kubernetes/issuer.ts';
 export { SpecError } from './spec/problems.ts';
 export { parseSpec } from './spec/read.ts';
 export type { Cluster, ClusterInput } from './spec/schema.ts';

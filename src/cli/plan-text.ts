@@ -54,7 +54,7 @@ function fieldLines(action: Action, { path, from, to }: FieldChange): string[] {
 
 const subjectOf = ({ kind, name }: Change): string => printable(`${kind} ${name}`);
 
-function changeLines(change: Change, paint: Paint): string[] {
+export function changeLines(change: Change, paint: Paint): string[] {
   const { action, disruptive } = change;
   const verb = `${LOOKS[action].sign} ${action}`;
   const heading = `  ${paint(LOOKS[action].style, verb)} ${subjectOf(change)}${disruptive ? paint('red', ' (disruptive)') : ''}`;
@@ -76,7 +76,7 @@ function tally({ changes }: Plan, label: (action: Action) => string): string {
 /** Such as "3 created, 1 deleted". */
 export const doneTally = (plan: Plan): string => tally(plan, (action) => LOOKS[action].done);
 
-function summaryLines(plan: Plan, paint: Paint): string[] {
+export function summaryLines(plan: Plan, paint: Paint): string[] {
   const harmful = plan.changes.filter((change) => change.disruptive);
   const erasing = harmful.filter(({ kind }) => kind === DATA).length;
   const disruptive = harmful.length - erasing;
@@ -98,7 +98,7 @@ const BILLED: Record<Billed['item'], string> = {
   address: 'Public addresses',
 };
 
-function billLines({ billed = [] }: Plan): string[] {
+export function billLines({ billed = [] }: Plan): string[] {
   const rows = Object.entries(BILLED).flatMap(([item, title]) => {
     const lines = billed.filter((line) => line.item === item);
     const total = lines.reduce((sum, line) => sum + line.count, 0);

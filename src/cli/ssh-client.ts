@@ -38,6 +38,7 @@ function configText(route: SshRoute, folder: string): string {
   ];
   return [
     ...hostBlock(BASTION, route.bastion),
+    ...(route.proxyCommand ? [`  ProxyCommand ${route.proxyCommand.replaceAll('%', '%%')}`] : []),
     ...hostBlock(MACHINE, route.machine),
     `  ProxyJump ${BASTION}`,
     'Host *',

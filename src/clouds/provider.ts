@@ -6,6 +6,7 @@ import type { Graph } from '../engine/graph.ts';
 import type { Observation } from '../engine/observation.ts';
 import type { Kind } from '../engine/resource.ts';
 import type { Store } from '../engine/store.ts';
+import type { UserDataLimits } from '../kubernetes/boot/encode.ts';
 import type { CloudController, ClusterView, Layout, Machine } from '../kubernetes/machines.ts';
 import type { CloudSpec, ClusterSpec, MachineFields } from '../spec/schema.ts';
 import type { Policy, PolicyRequest } from './permissions.ts';
@@ -70,7 +71,7 @@ export interface Cloud {
   readonly emulated: boolean;
   /** How long a listing usually takes to show a write. */
   readonly consistencyMs: number;
-  readonly userData: { maxBytes: number; binary: boolean };
+  readonly userData: UserDataLimits;
   /** The cloud's clock, from its last reply. */
   now(): number;
   /** Holds the record and the lease. */
@@ -88,6 +89,8 @@ export interface Cloud {
   quotas(growth: Growth): Promise<Quota[]>;
   /** This cloud's own spec values that only a new machine can take, by path. Unset ones are left out. */
   rolloutFields?(spec: ClusterSpec, pool: string): Record<string, unknown>;
+  /** Reads only. What the machine has lately written to its serial console. */
+  consoleOutput(machine: Machine): Promise<string>;
   open(scope: SiteScope): Site;
   /** Frees connections. */
   close(): void;
@@ -104,10 +107,6 @@ export interface Provider {
   connect(connection: Connection): Promise<Cloud>;
   /** Pure. */
   policy(request: PolicyRequest): Policy;
-}
-
-export function isLoopback(hostname: string): boolean {
-  return /^(localhost|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)\.?$/i.test(hostname);
 }
 
 /** Follows the `Date` header of a cloud's replies, so that leases do not depend on this machine's clock. */

@@ -15,6 +15,7 @@ import { resolveTarget, type Session, withSession } from './session.ts';
 import { type Intent, requestFor } from './request.ts';
 import { type Survey, survey, withoutBlocked } from './survey.ts';
 import type { ApplyOptions, Plan, ReplaceOptions, Target, UpgradeOptions } from './types.ts';
+import { refuseNoWayIn } from './way-in.ts';
 
 /** Makes the cloud and the cluster match the spec, and gives the plan that it ran. With nothing to change it writes nothing. */
 export async function apply(cluster: ClusterInput, options: ApplyOptions = {}): Promise<Plan> {
@@ -43,6 +44,7 @@ async function carryOut(target: Target, options: ApplyOptions, intent: Intent): 
     refuseUnexpected(first.plan, options);
     await (record.head?.secrets ? first.design.secrets() : first.vault.checkWritable());
     if (withoutBlocked(first).changes.length === 0) return awaitHealth(session, record, first);
+    if (first.dials) refuseNoWayIn(session, first.design.body.document.spec, { isNew: !record.head, via: options.via });
     await consent.obtain(first.plan);
 
     const tags = entryTags(first.design.cluster, 'lease', first.design.body.document.spec.tags);

@@ -9,7 +9,9 @@ import { openSite } from './survey.ts';
 import type { KubeconfigOptions, Target } from './types.ts';
 import { secretsPlace, Vault } from './vault.ts';
 
-const DEFAULT_TTL_MS = 24 * 3_600_000;
+const DAY_MS = 24 * 3_600_000;
+/** No certificate can be revoked. */
+const LONGEST_TTL_DAYS = 365;
 
 /** A kubeconfig, as YAML, with a short-lived client certificate. It needs the secret store but no machine. */
 export async function kubeconfig(target: Target, options: KubeconfigOptions = {}): Promise<string> {
@@ -26,7 +28,13 @@ export async function kubeconfig(target: Target, options: KubeconfigOptions = {}
       const message = `The API address of cluster ${name} is unknown: it has no load balancer`;
       throw new KeelsonError('not-found', message, 'Run `keelson apply` to make it.');
     }
-    const { user = cloud.caller, groups, ttlMs = DEFAULT_TTL_MS } = options;
+    const { user = cloud.caller, groups, ttlMs: asked = DAY_MS } = options;
+    const ttlMs = Math.min(asked, LONGEST_TTL_DAYS * DAY_MS);
+    const warn = (message: string): void => session.runtime.emit({ type: 'warning', message });
+    if (ttlMs < asked)
+      warn(`The certificate lasts ${LONGEST_TTL_DAYS} days, which is the longest that Keelson issues.`);
+    if (groups?.includes('system:masters'))
+      warn('No binding can cut off a certificate in system:masters before it expires.');
     return issueKubeconfig({ cluster, secrets, server, user, groups, ttlMs, now: new Date(cloud.now()) });
   });
 }

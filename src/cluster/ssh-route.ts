@@ -1,9 +1,10 @@
 // All that an SSH client needs to reach one machine: a bastion, pinned host keys and the cluster's own key.
 import { KeelsonError, required } from '../base/errors.ts';
-import { SSH_PORT } from '../clouds/traffic.ts';
 import type { Bastion, Machine } from '../kubernetes/machines.ts';
 import { hostKeyOwner, SSH_USER } from '../kubernetes/names.ts';
-import { dial, openSsh } from '../kubernetes/remote/ssh.ts';
+import { dialSsh } from '../kubernetes/remote/dial.ts';
+import { checkProxyCommand, proxyCommandFor } from '../kubernetes/remote/proxy-command.ts';
+import { openSsh } from '../kubernetes/remote/ssh.ts';
 import { clientKeys, hostKeys } from '../kubernetes/ssh-keys.ts';
 import { MINUTES, waitFor } from '../kubernetes/wait.ts';
 import { checkBastionOptions, lookAt, openPersonalBastion, type Standing } from './bastion.ts';
@@ -22,6 +23,8 @@ export interface SshRoute {
   user: string;
   /** A secret. */
   privateKey: string;
+  /** What reaches the bastion, with its tokens filled in. */
+  proxyCommand?: string;
   bastion: Hop;
   machine: Hop;
 }
@@ -45,6 +48,7 @@ export async function sshRoute(cluster: Target, machineName: string, options: Ba
   const [target, valid] = [resolveTarget(cluster), checkBastionOptions(options)];
   return withSession(target.cloud, options, async (session) => {
     const { runtime } = session;
+    checkProxyCommand(runtime.env);
     const { record } = await existingRecord(session, target.name);
     const first = await lookAt(session, record, target);
     const machine = findMachine(first.view, machineName, { orPool: true });
@@ -68,13 +72,14 @@ export async function sshRoute(cluster: Target, machineName: string, options: Ba
     };
     const hint = `It admits ${bastion.allowedCidrs.join(', ')}. Pass --allow with this computer's address.`;
     await waitFor(runtime, { what: 'SSH on the bastion', timeoutMs: 3 * MINUTES, hint }, async () => {
-      (await openSsh(await dial(door, SSH_PORT, runtime.signal), trust, runtime.signal)).close();
+      (await openSsh(await dialSsh(runtime, { ...bastion, address: door }), trust, runtime.signal)).close();
     });
 
     const owner = hostKeyOwner(machine.role, machine.role === 'worker' ? machine.pool : machine.name);
     return {
       user: SSH_USER,
       privateKey: trust.clientKeys[0].privateKey,
+      proxyCommand: proxyCommandFor(runtime.env, { ...bastion, address: door }),
       bastion: { address: door, hostKeys: trust.hostKeys.map(({ publicKey }) => publicKey) },
       machine: { address, hostKeys: hostKeys(secrets, owner).map(({ publicKey }) => publicKey) },
     };

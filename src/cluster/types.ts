@@ -190,7 +190,7 @@ export interface ClusterStatus extends ClusterSummary {
 }
 
 export interface KubeconfigOptions extends RunOptions {
-  /** Default: 24 hours. */
+  /** Default: 24 hours. More than 365 days is cut to that. */
   ttlMs?: number;
   /** Default: the caller's name in the cloud. */
   user?: string;

@@ -1,6 +1,7 @@
 // What a cloud is asked to build (Layout) and what it reports back (ClusterView). Clouds implement these.
 import type { MachineFields } from '../spec/schema.ts';
 import type { CloudDrivers } from './addons/drivers.ts';
+import type { RegistryLogin } from './boot/registry-login.ts';
 
 export const API_PORT = 6443;
 export type Role = 'control-plane' | 'worker';
@@ -18,6 +19,8 @@ export interface BootFacts {
   maxBytes: number;
   /** Whether the cloud delivers binary user data, so that gzip can be used as it is. */
   binary: boolean;
+  /** How the kubelet signs in to the cloud's own registry. */
+  registryLogin?: RegistryLogin;
 }
 
 /** Lazy, because it needs the cluster's secrets and a plan has none. */

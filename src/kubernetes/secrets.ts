@@ -61,13 +61,14 @@ export function deriveSecret({ hostKeySeeds: [seed] }: Secrets, label: string): 
 }
 
 /** Makes a machine's log fit to show, even one that starts in the middle of a key. */
-export function redact(text: string, secrets: Secrets): string {
+export function redact(text: string, secrets?: Secrets): string {
   const words = [
-    ...secrets.bootstrapTokens.map((token) => token.slice(token.indexOf('.') + 1)),
-    ...secrets.encryptionKeys.map((key) => key.secret),
+    ...(secrets?.bootstrapTokens ?? []).map((token) => token.slice(token.indexOf('.') + 1)),
+    ...(secrets?.encryptionKeys ?? []).map((key) => key.secret),
   ];
   return words
     .reduce((rest, word) => rest.replaceAll(word, '[redacted]'), hidePasswords(text))
+    .replace(/(?<![\w.-])([a-z0-9]{6}\.)[a-z0-9]{16}(?![\w-]|\.\w)/g, '$1[redacted]')
     .replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, '[redacted]')
     .replace(/^.*\n.*-----END [A-Z ]*PRIVATE KEY-----/gm, '[redacted]')
     .replace(/[A-Za-z0-9+/]{60,}={0,2}/g, (run) => (/^[0-9a-f]+$/.test(run) ? run : '[redacted]'));

@@ -4,8 +4,8 @@ import { KeelsonError, messageOf } from '../base/errors.ts';
 import { API_PORT, type Machine } from './machines.ts';
 import { Access } from './remote/access.ts';
 import { KubernetesApi } from './remote/api.ts';
+import { dialHttps } from './remote/dial.ts';
 import { Etcd, ETCD_PORT } from './remote/etcd.ts';
-import { dial } from './remote/ssh.ts';
 import type { KubernetesFacts, KubernetesReader, KubernetesRun, Progress } from './run.ts';
 import { redact } from './secrets.ts';
 import { changeOf, isDone, machineIn, memberStep, saveApplied, type Step, stepKey } from './steps.ts';
@@ -23,7 +23,7 @@ export async function dialBalancer(reader: KubernetesReader): Promise<Duplex> {
   const { api } = reader.facts().view;
   const host = api.public ?? api.private;
   if (!host) throw unreachable('the API has no load balancer');
-  return dial(host, API_PORT, reader.runtime.signal);
+  return dialHttps(reader.runtime, host, API_PORT);
 }
 
 export class Session {

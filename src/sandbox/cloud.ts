@@ -80,3 +80,5 @@ export interface Simulator {
   /** Empty unless `saved` is given. */
   open(world: World, saved?: unknown): SimulatedCloud;
 }
+
+export const consoleOf = (machine: string): string => `${machine} is simulated: nothing boots on it.\r\n`;

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { duration } from '../../src/cli/options.ts';
+import { planMarkdown } from '../../src/cli/plan-markdown.ts';
 import { planText } from '../../src/cli/plan-text.ts';
 import { Progress } from '../../src/cli/progress.ts';
 import { jsonText, yamlText } from '../../src/cli/text.ts';
@@ -117,4 +118,21 @@ test('live progress fits the window, and erases exactly what it drew', ({ onTest
     '',
   ]);
   expect(rest).toEqual(['\r\x1b[4A\x1b[J', 'Created subnet a (0s)\n']);
+});
+
+test('a plan in Markdown keeps text inside its blocks, and fits a comment with every disruptive change', () => {
+  const markdown = (changes: Change[], warnings: string[] = []) =>
+    planMarkdown({ cluster: 'shop', digest: 'abc', changes, warnings, unchecked: [] }, 'None.');
+  const hostile = '\n```\n@everyone </details>';
+  const small = markdown([change('update', hostile, [{ path: hostile, from: 1, to: hostile }])], [hostile]);
+  expect(small.replace(/^```\w+\n[^]*?\n {0,3}```$/gm, '')).not.toContain('@everyone');
+  expect(small).toMatch(/^### Keelson: `shop`\n\n\*\*Plan: 1 to update\.\*\*.*\n! update thing .*Digest: `abc`$/s);
+  expect(markdown([])).toBe('### Keelson: `shop`\n\nNone.\n\nDigest: `abc`');
+
+  const many = Array.from({ length: 5000 }, (_, index) =>
+    change('create', `n${index}`, [{ path: 'a', from: null, to: 1 }]),
+  );
+  const large = markdown([...many, change('replace', 'last')], Array(5000).fill('a warning'));
+  expect(large.length).toBeLessThan(65_536);
+  expect(large).toMatch(/\[!CAUTION\].*```diff\n! replace thing last \(disruptive\)\n.*… and \d+ more\n```/s);
 });

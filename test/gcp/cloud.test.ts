@@ -107,8 +107,12 @@ test('the example makes confidential, shielded machines, in one group and from o
     [3, 'DO_NOTHING'],
   ]);
   expect(await account.all('instanceTemplates')).toHaveLength(2);
-  expect(await account.all('grants')).toEqual([
-    { role: `${PROJECT}/roles/keelson_control_plane_${id}`, member: expect.stringContaining('control-plane') },
+  expect(
+    (await account.all('grants')).map(({ role, member }) => `${role} ${/control-plane|worker/.exec(member)}`).sort(),
+  ).toEqual([
+    `${PROJECT}/roles/keelson_control_plane_${id} control-plane`,
+    'roles/artifactregistry.reader control-plane',
+    'roles/artifactregistry.reader worker',
   ]);
 
   spec.spec.workers[0].instanceMetadata = { note: 'other' };

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import ssh2 from 'ssh2';
 import { expect, it, onTestFinished } from 'vitest';
-import { dial, openSsh } from '../../src/kubernetes/remote/ssh.ts';
+import { dial } from '../../src/kubernetes/remote/dial.ts';
+import { openSsh } from '../../src/kubernetes/remote/ssh.ts';
 import { clientKeys, hostKeys } from '../../src/kubernetes/ssh-keys.ts';
 import { secrets } from './fixtures.ts';
 

@@ -24,9 +24,9 @@ import { configMap, folderWith } from '../support/files.ts';
 import { pathWithHelm } from '../support/helm.ts';
 
 // The API's port is fixed in a cluster, but not here.
-vi.mock('../../src/kubernetes/remote/ssh.ts', async (original) => ({
+vi.mock('../../src/kubernetes/remote/dial.ts', async (original) => ({
   ...(await original<object>()),
-  dial: async () => connect(server.port, '127.0.0.1'),
+  dialHttps: async () => connect(server.port, '127.0.0.1'),
 }));
 
 const secrets = await generateSecrets(cluster, new Date());

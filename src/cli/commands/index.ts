@@ -10,8 +10,10 @@ import { addGet } from './get.ts';
 import { addGraph } from './graph.ts';
 import { addImport } from './import.ts';
 import { addInit } from './init.ts';
+import { addIssuer } from './issuer.ts';
 import { addKubeconfig } from './kubeconfig.ts';
 import { addList } from './list.ts';
+import { addLogs } from './logs.ts';
 import { addOperator } from './operator.ts';
 import { addPlan } from './plan.ts';
 import { addPolicy } from './policy.ts';
@@ -34,8 +36,10 @@ export const COMMANDS: readonly ((program: Command, session: Session) => void)[]
   addList,
   addGet,
   addKubeconfig,
+  addIssuer,
   addBastion,
   addSsh,
+  addLogs,
   addCerts,
   addBackup,
   addRestore,

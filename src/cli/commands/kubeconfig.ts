@@ -15,7 +15,7 @@ interface Flags extends TargetFlags {
 export function addKubeconfig(program: Command, session: Session): void {
   addTargetFlags(program.command('kubeconfig'))
     .description('print a kubeconfig with a short-lived client certificate')
-    .option('--ttl <duration>', 'how long the certificate lasts (default: 24h)', duration())
+    .option('--ttl <duration>', 'how long the certificate lasts (default: 24h; at most 365d)', duration())
     .option('--user <user>', 'whom it names (default: your name in the cloud)', nonEmpty)
     .option('--group <group>', 'its group; may be repeated (default: one bound to cluster-admin)', repeated)
     .option('--merge', 'add it to $KUBECONFIG or ~/.kube/config as the current context')

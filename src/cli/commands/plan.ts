@@ -3,12 +3,14 @@ import { KeelsonError } from '../../base/errors.ts';
 import type { Plan, PlanOptions } from '../../cluster/types.ts';
 import { EXIT } from '../failure.ts';
 import { addRemovalFlags, onlyOption, type RemovalFlags, removalOptions } from '../options.ts';
+import { planMarkdown } from '../plan-markdown.ts';
 import { APPLYING, DESTROYING, showPlan } from '../review.ts';
 import type { Session } from '../session.ts';
 import { addonOptions, addTargetFlags, type TargetFlags, targetOf, wantedSpec } from '../target.ts';
 
 interface Flags extends TargetFlags, RemovalFlags, Pick<PlanOptions, 'only'> {
   destroy?: boolean;
+  markdown?: boolean;
   detailedExitcode?: boolean;
 }
 
@@ -32,11 +34,17 @@ export function addPlan(program: Command, session: Session): void {
   const command = addTargetFlags(program.command('plan'))
     .description('show what apply would change; writes nothing')
     .option('--detailed-exitcode', 'exit with 2 if there are changes')
+    .option('--markdown', 'print it as a pull request comment')
     .addOption(onlyOption().conflicts('destroy'))
     .option('--destroy', 'show what destroy would remove');
   addRemovalFlags(command).action(async (flags: Flags) => {
+    if (flags.markdown && session.json) {
+      throw new KeelsonError('usage', '--markdown and --json cannot go together', 'Leave one of them out.');
+    }
     const plan = await (flags.destroy ? planOfDestroy : planOfApply)(session, flags);
     if (flags.detailedExitcode && plan.changes.length > 0) session.exitCode = EXIT.pending;
-    showPlan(session, plan, flags.destroy ? DESTROYING : APPLYING);
+    const wording = flags.destroy ? DESTROYING : APPLYING;
+    if (flags.markdown) session.print(planMarkdown(plan, wording.nothing(plan.cluster)));
+    else showPlan(session, plan, wording);
   });
 }

@@ -1,4 +1,6 @@
+import * as z from 'zod';
 import { required } from '../../base/errors.ts';
+import { closeAgents } from '../agents.ts';
 import type { Cloud, Connection } from '../provider.ts';
 import { signIn } from './api/client.ts';
 import { findImage } from './catalog.ts';
@@ -10,6 +12,10 @@ import { openSite } from './site.ts';
 import { parameterStore, recordEntries } from './store.ts';
 
 export { policy } from './permissions.ts';
+
+const consoleSchema = z
+  .object({ ConsoleOutput: z.string().default('') })
+  .transform(({ ConsoleOutput }) => Buffer.from(ConsoleOutput, 'base64').toString());
 
 export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
   const { api, caller } = await signIn(required(cloud.alibaba, 'the Alibaba Cloud block'), runtime, calls);
@@ -26,8 +32,8 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     place: (request) => place(api, request),
     findImage: (fields, path) => findImage(api, fields, path),
     quotas: (growth) => quotasFor(api, growth),
+    consoleOutput: ({ id }) => api.ask('ecs:GetInstanceConsoleOutput', { InstanceId: id }, consoleSchema),
     open: (scope) => openSite(api, scope),
-    // The client core keeps one pool of connections for the process, whose idle ones hold nothing open.
-    close: () => undefined,
+    close: () => closeAgents(api.agents),
   };
 }

@@ -10,11 +10,12 @@ import type { Listing } from './api/listing.ts';
 import type { Action, Parameters } from './api/services.ts';
 import { diskCategory } from './catalog.ts';
 import { disks, type Instance, instances, taggedIds } from './models/compute.ts';
+import { REGISTRY_LOGIN } from './registry.ts';
 import type { Scope } from './scope.ts';
 import { type TagChanges, tagActions, writeTags } from './tagging.ts';
 
 /** A scaling configuration's limit, which is lower than an instance's. */
-export const USER_DATA = { maxBytes: 16 * 1024, binary: true } as const;
+export const USER_DATA = { maxBytes: 16 * 1024, binary: true, registryLogin: REGISTRY_LOGIN } as const;
 export const TEMPLATE_TAG = 'keelson-template';
 export const BASTION_PREFIX = 'bastion-';
 export const POOL_PREFIX = 'pool-';

@@ -12,6 +12,7 @@ import {
   when,
 } from '../permissions.ts';
 import type { Api } from './api/client.ts';
+import { PULL_POLICY } from './registry.ts';
 import { openSite } from './site.ts';
 import { tagActions } from './tagging.ts';
 
@@ -60,7 +61,7 @@ export function policy(request: PolicyRequest): Policy {
     ...when(any || identities.some((identity) => identity?.existing), 'ram:GetRole'),
   ];
   const [reads = [], all = []] = (['plan', purpose] as const).map((each) =>
-    actionsFor(each, kinds, any ? {} : needsOf(request), { read, write: [] }),
+    actionsFor(each, kinds, any ? {} : needsOf(request), { read, write: ['ecs:GetInstanceConsoleOutput'] }),
   );
   const writes = all.filter((action) => !reads.includes(action));
 
@@ -70,7 +71,7 @@ export function policy(request: PolicyRequest): Policy {
   const borrowed = identities.flatMap((identity) =>
     identity?.existing ? `acs:ram:*:${account}:role/${lastPart(identity.existing).toLowerCase()}` : [],
   );
-  const attached = (any ? ['*'] : identities.flatMap((identity) => identity?.policies ?? [])).map(
+  const attached = (any ? ['*'] : [PULL_POLICY, ...identities.flatMap((identity) => identity?.policies ?? [])]).map(
     (each) => `acs:ram:*:*:policy/${lastPart(each)}`,
   );
   // The wildcard stands for the slash that a parameter's name starts with.

@@ -1,6 +1,7 @@
 import { required } from '../../base/errors.ts';
 import type { Cloud, Connection } from '../provider.ts';
 import { signIn } from './api/client.ts';
+import { consoleOutput } from './console.ts';
 import { markedClusters } from './discovery.ts';
 import { findImage } from './images.ts';
 import { USER_DATA } from './launch.ts';
@@ -36,6 +37,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     quotas: (growth) => quotasFor(aws, growth),
     rolloutFields: ({ cloud: { aws: own } }) =>
       own?.sshKeyName ? { 'spec.cloud.aws.sshKeyName': own.sshKeyName } : {},
+    consoleOutput: ({ id }) => consoleOutput(aws, id),
     open: (scope) => openSite(aws, scope),
     close: () => aws.close(),
   };

@@ -2,12 +2,14 @@
 import type { _InstanceType, BlockDeviceMapping, Instance, RunInstancesRequest, VolumeType } from '@aws-sdk/client-ec2';
 import { required } from '../../base/errors.ts';
 import type { Tags } from '../../engine/store.ts';
+import type { UserDataLimits } from '../../kubernetes/boot/encode.ts';
 import type { BootFacts, MachineState, UserData } from '../../kubernetes/machines.ts';
 import type { MachineFields } from '../../spec/schema.ts';
 import { describeImage, rootSizeGb } from './images.ts';
+import { REGISTRY_LOGIN } from './registry.ts';
 import { type Scope, tagList, tagSpec } from './scope.ts';
 
-export const USER_DATA: { maxBytes: number; binary: boolean } = { maxBytes: 16_384, binary: true };
+export const USER_DATA: UserDataLimits = { maxBytes: 16_384, binary: true, registryLogin: REGISTRY_LOGIN };
 /** Holds the fingerprint of the template that a machine was made from. */
 export const TEMPLATE_TAG = 'keelson-template';
 const SMALLEST_DISK_GB = 8;

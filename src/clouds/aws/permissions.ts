@@ -70,7 +70,7 @@ function needsOf(request: PolicyRequest, { existing, manageIam }: AwsSpec): Need
   };
 }
 
-/** Signing in, placing the cluster and checking quotas. */
+/** Signing in, placing the cluster and checking quotas; and `logs`, which a plan's credentials may not read. */
 function ownActions(request: PolicyRequest, block: AwsSpec): Kind['actions'] {
   const any = request.purpose === 'any';
   const identities = identitiesOf(request);
@@ -84,7 +84,7 @@ function ownActions(request: PolicyRequest, block: AwsSpec): Kind['actions'] {
       ...when(any || identities.some(Boolean), 'iam:GetInstanceProfile'),
       ...when(any || poolsOf(request.spec).some(({ fields }) => fields.identity?.policies?.length), 'iam:GetPolicy'),
     ],
-    write: [],
+    write: ['ec2:GetConsoleOutput'],
   };
 }
 

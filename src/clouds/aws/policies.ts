@@ -1,5 +1,6 @@
-// What machines may do. Workers need nothing; no machine can read the record or the secrets.
+// What machines may do. Workers only pull images; no machine can read the record or the secrets.
 import { discoveryTag } from './autoscaler.ts';
+import { PULL_ACTIONS } from './registry.ts';
 import type { Scope } from './scope.ts';
 
 export interface Policy {
@@ -55,6 +56,8 @@ function forAutoscaler({ cluster, spec }: Scope): object[] {
   ];
 }
 
+export const workerPolicy = (): Policy => policy(allow(PULL_ACTIONS));
+
 /** For the controllers on the control plane: they read the region, and write only what has this cluster's tags. */
 export function controlPlanePolicy(scope: Scope): Policy {
   const { kubernetesTag } = scope;
@@ -99,6 +102,7 @@ export function controlPlanePolicy(scope: Scope): Policy {
     allow(['iam:CreateServiceLinkedRole'], {
       StringEquals: { 'iam:AWSServiceName': 'elasticloadbalancing.amazonaws.com' },
     }),
+    allow(PULL_ACTIONS),
     ...forStorage(scope),
     ...forAutoscaler(scope),
   );

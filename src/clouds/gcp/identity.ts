@@ -4,7 +4,7 @@ import { poolsOf } from '../../spec/pools.ts';
 import { CONTROL_PLANE, type ClusterSpec, type MachineFields } from '../../spec/schema.ts';
 import { permissions } from './scope.ts';
 
-/** Workers share an account that has no role, but for pools with policies of their own. Undefined for a borrowed one. */
+/** Workers share an account that only pulls images, but for pools with policies of their own. Undefined for a borrowed one. */
 export function accountKeyOf(pool: string, { identity }: MachineFields): string | undefined {
   if (identity?.existing) return undefined;
   if (pool === CONTROL_PLANE) return CONTROL_PLANE;

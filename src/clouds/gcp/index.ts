@@ -4,6 +4,8 @@ import type { ClusterIdentity } from '../../base/identity.ts';
 import { distinct } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
 import { unless } from '../../engine/faults.ts';
+import type { Machine } from '../../kubernetes/machines.ts';
+import { agentsFor, closeAgents } from '../agents.ts';
 import type { Cloud, Connection } from '../provider.ts';
 import { Gcp } from './api/client.ts';
 import { Compute } from './api/compute.ts';
@@ -52,8 +54,15 @@ async function callerOf(gcp: Gcp): Promise<string> {
   return token?.email ?? token?.azp ?? 'unnamed-gcp-principal';
 }
 
+async function consoleOutput(gcp: Gcp, { id, zone }: Machine): Promise<string> {
+  const path = `${gcp.projectPath}/zones/${zone}/instances/${id}/serialPort`;
+  const request = { service: 'compute', action: 'instances.getSerialPortOutput', path } as const;
+  return (await gcp.call(request, z.object({ contents: z.string().default('') }))).contents;
+}
+
 export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
-  const gcp = await Gcp.signIn(required(cloud.gcp, 'the GCP block'), runtime, calls);
+  const agents = agentsFor(runtime);
+  const gcp = await Gcp.signIn(required(cloud.gcp, 'the GCP block'), runtime, calls, agents);
   return {
     caller: await callerOf(gcp),
     emulated: gcp.emulated,
@@ -68,8 +77,8 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     findImage: (fields, path) => findImage(gcp, fields, path),
     quotas: (growth) => quotasFor(gcp, growth),
     rolloutFields: identityRolloutFields,
+    consoleOutput: (machine) => consoleOutput(gcp, machine),
     open: (scope) => openSite(gcp, scope),
-    // Connections belong to the process's own agent, which does not keep it alive.
-    close: () => {},
+    close: () => closeAgents(agents),
   };
 }

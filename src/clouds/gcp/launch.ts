@@ -2,9 +2,10 @@
 import { MARKS } from '../../base/identity.ts';
 import type { BootFacts, UserData } from '../../kubernetes/machines.ts';
 import type { MachineFields } from '../../spec/schema.ts';
+import { REGISTRY_LOGIN } from './registry.ts';
 import type { Scope } from './scope.ts';
 
-export const USER_DATA = { maxBytes: 262_144, binary: false };
+export const USER_DATA = { maxBytes: 262_144, binary: false, registryLogin: REGISTRY_LOGIN };
 export const FINGERPRINT_LABEL = 'keelson-template';
 const STATE_DISK = 'state-disk';
 

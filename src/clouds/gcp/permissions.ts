@@ -1,7 +1,6 @@
 // The custom role for whoever runs Keelson.
 import { required } from '../../base/errors.ts';
 import { CONTROL_PLANE } from '../../spec/schema.ts';
-import { poolsOf } from '../../spec/pools.ts';
 import {
   actionsFor,
   BLANK_SCOPE,
@@ -21,14 +20,13 @@ function needsOf({ spec }: PolicyRequest): Needs {
   const accounts = accountKeysOf(spec);
   const borrowed = spec.cloud.gcp?.existing !== undefined && 'unmade';
   const hasRole = accounts.includes(CONTROL_PLANE);
-  const hasBindings = hasRole || poolsOf(spec).some(({ fields }) => fields.identity?.policies?.length);
   return {
     network: borrowed,
     subnetwork: borrowed,
     router: !needsNat(spec) && 'unmade',
     'service-account': accounts.length === 0 && 'unread',
     'iam-role': !hasRole && 'unread',
-    'iam-binding': !hasBindings && (accounts.length === 0 ? 'unread' : 'unmade'),
+    'iam-binding': accounts.length === 0 && 'unread',
     'dns-name': !spec.api.dnsZone && 'unread',
   };
 }
@@ -45,6 +43,7 @@ export function policy(request: PolicyRequest): Policy {
       'secretmanager.secrets.list',
     ],
     write: [
+      ...permissions('instances', 'getSerialPortOutput'),
       ...['create', 'update', 'delete'].map((verb) => `secretmanager.secrets.${verb}`),
       ...when(readsSecretStore(request), 'secretmanager.versions.add', 'secretmanager.versions.access'),
     ],

@@ -1,5 +1,6 @@
 import { required } from '../../base/errors.ts';
-import { type Cloud, type Connection, isLoopback } from '../provider.ts';
+import { isLoopback } from '../../base/hosts.ts';
+import { type Cloud, type Connection } from '../provider.ts';
 import { CONSISTENCY_MS, signIn } from './api/client.ts';
 import { markedClusters } from './discovery.ts';
 import { findImage } from './images.ts';
@@ -29,6 +30,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     place: (request) => place(api, request),
     findImage: (fields, path) => findImage(api, fields, path),
     quotas: (growth) => quotasFor(api, growth),
+    consoleOutput: ({ id }) => api.consoleOutput(id),
     open: (scope) => openSite(api, scope),
     close: () => api.transport.close(),
   };

@@ -1,7 +1,17 @@
 // The script that every node carries. It holds no text from the spec: that comes from node.env, quoted.
+import { METADATA_ADDRESSES } from '../../base/hosts.ts';
 import { API_NAME, POOL_LABEL } from '../names.ts';
-import { METADATA_ADDRESSES } from '../proxy.ts';
-import { API_ADDRESS_FILE, CONFIG_DIR, LABELS_CONFIG_MAP, PATCHES_DIR, REGISTRIES_DIR, STATE_DIR } from './paths.ts';
+import {
+  API_ADDRESS_FILE,
+  CONFIG_DIR,
+  LABELS_CONFIG_MAP,
+  LOG_FILE,
+  PATCHES_DIR,
+  REGISTRIES_DIR,
+  REGISTRY_LOGIN_CONFIG,
+  REGISTRY_LOGIN_DIR,
+  STATE_DIR,
+} from './paths.ts';
 
 const HELPERS = String.raw`
 say() { echo "$(date -u +%FT%TZ) keelson: $*"; }
@@ -138,14 +148,16 @@ fill() {
 }
 
 identity() {
-  local facts addresses
+  local facts addresses login=
   facts=$(cloud-init query --format '{{v1.instance_id}}|{{v1.availability_zone}}|{{v1.local_hostname}}')
   addresses=$(patiently own_address 4)
   [ "$IP_FAMILY" = ipv4 ] || addresses+=,$(patiently own_address 6)
   fill "$NODE_NAME" "$facts" | tr A-Z a-z >${CONFIG_DIR}/node-name
   mkdir -p ${PATCHES_DIR}
   echo "{\"providerID\": \"$(fill "$PROVIDER_ID" "$facts")\"}" >${PATCHES_DIR}/kubeletconfiguration1+merge.json
-  echo "KUBELET_EXTRA_ARGS=--cloud-provider=external --node-ip=$addresses" >/etc/default/kubelet
+  [ ! -e ${REGISTRY_LOGIN_CONFIG} ] ||
+    login="--image-credential-provider-config=${REGISTRY_LOGIN_CONFIG} --image-credential-provider-bin-dir=${REGISTRY_LOGIN_DIR}"
+  echo "KUBELET_EXTRA_ARGS=--cloud-provider=external --node-ip=$addresses $login" >/etc/default/kubelet
 }
 `;
 
@@ -213,9 +225,18 @@ label_nodes() {
     done
 }
 
+# For a machine that SSH cannot reach.
+report() {
+  { tail -n 20 ${LOG_FILE}; journalctl -q --no-pager -o cat -n 10 -u kubelet; } | cut -c -300 | sed 's/^/keelson| /' >/dev/console
+}
+
 # Workers follow their load balancer's addresses; control planes set the labels that a kubelet may not.
 tend() {
+  local unwell=0
   while sleep 15; do
+    [ -e ${STATE_DIR}/join ] && systemctl -q is-active kubelet && unwell=0 || ((++unwell))
+    # After 1, 2, 4... minutes, since clouds keep little of a console.
+    ((unwell < 4 || unwell & (unwell - 1))) || report || true
     [ -e ${STATE_DIR}/join ] || continue
     point || true
     [ "$ROLE" = worker ] || label_nodes || true

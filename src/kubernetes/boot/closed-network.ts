@@ -1,6 +1,5 @@
 // What points a machine at the spec's mirrors, proxy and CAs.
-import { isIP } from 'node:net';
-import { contains } from '../../base/cidr.ts';
+import { exempts } from '../../base/http-proxy.ts';
 import { certificatesIn, MINOR } from '../../spec/closed-network.ts';
 import type { ClusterSpec } from '../../spec/schema.ts';
 import { proxyVariables } from '../proxy.ts';
@@ -23,15 +22,10 @@ function hostsToml(mirror: string): string {
 
 /** For apt when people and timers run it. It knows no ranges, so a mirror in one that is exempt is named. */
 function aptProxy({ mirrors }: ClusterSpec, url: string, exempt: string[]): string {
-  const ranges = exempt.filter((entry) => entry.includes('/'));
-  const isExempt = (host: string): boolean =>
-    isIP(host) === 4
-      ? exempt.includes(host) || ranges.some((range) => contains(range, host))
-      : exempt.some((entry) => `.${host}`.endsWith(entry.replace(/^\.?/, '.')));
-  const hosts = [mirrors?.packages, mirrors?.distribution].flatMap((mirror) =>
-    mirror ? new URL(mirror).hostname : [],
-  );
-  const direct = [...new Set(hosts)].filter(isExempt).map((host) => `Proxy::${host} "DIRECT"`);
+  const direct = [mirrors?.packages, mirrors?.distribution]
+    .flatMap((mirror) => (mirror ? new URL(mirror) : []))
+    .filter((mirror) => exempt.some((entry) => exempts(entry, mirror)))
+    .map(({ hostname }) => `Proxy::${hostname} "DIRECT"`);
   return ['http', 'https']
     .flatMap((scheme) => [`Proxy "${url}"`, ...direct].map((line) => `Acquire::${scheme}::${line};\n`))
     .join('');

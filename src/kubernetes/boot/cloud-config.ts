@@ -11,6 +11,7 @@ import { AGENT_SCRIPT } from './agent.ts';
 import { closedNetworkFiles, closedNetworkModules, packageRepository } from './closed-network.ts';
 import { type File, file, UNITS } from './files.ts';
 import { AGENT, API_ADDRESS_FILE, CONFIG_DIR, LOG_FILE, PATCHES_DIR } from './paths.ts';
+import { registryLoginFiles } from './registry-login.ts';
 
 export interface Login {
   hostKey: SshKey;
@@ -108,6 +109,7 @@ export function nodeConfig(boot: NodeBoot): object {
     ...closedNetworkModules(spec),
     write_files: [
       ...systemFiles(boot),
+      ...registryLoginFiles(boot.facts.registryLogin),
       ...closedNetworkFiles(spec, boot.networkCidr),
       ...file(`${CONFIG_DIR}/node.env`, settings(boot)),
       ...file(`${CONFIG_DIR}/pre-install`, fields.scripts?.preInstall, '0700'),

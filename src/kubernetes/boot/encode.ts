@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import type { BootFacts } from '../machines.ts';
 
-export type UserDataLimits = Pick<BootFacts, 'maxBytes' | 'binary'>;
+export type UserDataLimits = Pick<BootFacts, 'maxBytes' | 'binary' | 'registryLogin'>;
 
 /** JSON leaves these as they are, but cloud-init's YAML reader refuses them or reads them as line ends. */
 const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;

@@ -5,6 +5,8 @@ export const PATCHES_DIR = `${CONFIG_DIR}/patches`;
 /** The proxy's variables, if there is one. */
 export const PROXY_FILE = `${CONFIG_DIR}/proxy.env`;
 export const REGISTRIES_DIR = '/etc/containerd/certs.d';
+export const REGISTRY_LOGIN_CONFIG = `${CONFIG_DIR}/registry-login.json`;
+export const REGISTRY_LOGIN_DIR = '/usr/local/lib/keelson';
 /** The hosts that the API's private name stands for on this machine. */
 export const API_ADDRESS_FILE = `${CONFIG_DIR}/api-address`;
 /** Holds one empty file for each finished stage. */

@@ -7,21 +7,24 @@ import { hostKeyOwner } from '../names.ts';
 import type { KubernetesRun } from '../run.ts';
 import { clientKeys, hostKeys } from '../ssh-keys.ts';
 import { isUnreachable, MINUTES, SECONDS, unreachable, waitFor } from '../wait.ts';
-import { dial, openSsh, type SshConnection } from './ssh.ts';
+import { dialSsh } from './dial.ts';
+import { SSH_PORT } from './proxy-command.ts';
+import { openSsh, type SshConnection } from './ssh.ts';
 
-const SSH_PORT = 22;
 /** How long `auto` tries a machine directly. One with a public address is likely to answer once it has booted. */
 const DIRECT_TRIAL_MS = { private: 10 * SECONDS, public: 90 * SECONDS };
 
 const hasNoRoute = ({ cause }: Error): boolean =>
   cause instanceof Error && 'code' in cause && cause.code === 'ENETUNREACH';
 
+type Run = Pick<KubernetesRun, 'via' | 'runtime' | 'secrets' | 'openDirect' | 'openBastion'>;
+
 export class Access {
-  readonly #run: KubernetesRun;
+  readonly #run: Run;
   readonly #connections = new Map<string, SshConnection>();
   #route: Bastion | 'direct' | undefined;
 
-  constructor(run: KubernetesRun) {
+  constructor(run: Run) {
     this.#run = run;
   }
 
@@ -74,7 +77,7 @@ export class Access {
     return this.#connect(machine, owner, async () => {
       const address = (route === 'direct' && machine.publicIp) || machine.privateIp;
       if (!address) throw unreachable(`${machine.name} has no address yet`);
-      if (route === 'direct') return dial(address, SSH_PORT, this.#run.runtime.signal);
+      if (route === 'direct') return dialSsh(this.#run.runtime, { ...machine, address });
       return (await this.#toBastion(route)).forward(address, SSH_PORT);
     });
   }
@@ -84,7 +87,7 @@ export class Access {
     if (!address) throw new KeelsonError('unavailable', `The bastion ${bastion.id} has no address`, 'Run apply again.');
     const host = { id: bastion.id, name: 'the bastion' };
     return this.#connect(host, hostKeyOwner('bastion', bastion.name), () =>
-      dial(address, SSH_PORT, this.#run.runtime.signal),
+      dialSsh(this.#run.runtime, { ...bastion, address }),
     );
   }
 

@@ -1,5 +1,4 @@
 // One SSH connection, with its host key pinned.
-import { connect } from 'node:net';
 import { type Duplex, Readable } from 'node:stream';
 import ssh2 from 'ssh2';
 import { SSH_USER } from '../names.ts';
@@ -7,6 +6,7 @@ import { quote } from '../shell.ts';
 import type { SshKey } from '../ssh-keys.ts';
 import { MINUTES, SECONDS } from '../wait.ts';
 import { bounded } from './bounded.ts';
+import { DIAL_MS } from './dial.ts';
 
 export interface SshTarget {
   /** For messages. */
@@ -31,18 +31,10 @@ export interface SshConnection {
   close(): void;
 }
 
-const DIAL_MS = 5 * SECONDS;
 const HANDSHAKE_MS = 20 * SECONDS;
 const COMMAND_MS = 120 * SECONDS;
 /** Keepalives notice a dead peer long before this. */
 const TRANSFER_MS = 120 * MINUTES;
-
-export function dial(host: string, port: number, signal: AbortSignal): Promise<Duplex> {
-  return bounded({ signal, timeoutMs: DIAL_MS, peer: `${host}:${port}` }, (resolve, reject) => {
-    const socket = connect({ host, port, noDelay: true }, () => resolve(socket)).on('error', reject);
-    return () => socket.destroy();
-  });
-}
 
 function handshake(client: ssh2.Client, sock: Duplex, target: SshTarget, signal: AbortSignal): Promise<void> {
   return bounded({ signal, timeoutMs: HANDSHAKE_MS, peer: target.peer }, (resolve, reject) => {

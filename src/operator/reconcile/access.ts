@@ -17,7 +17,8 @@ import type { Run } from './run.ts';
 import { secretStore } from './secret-store.ts';
 
 /** The administrator's settings that hold for every tenant. */
-const SHARED = /^((https?|no)_proxy|XDG_STATE_HOME|KEELSON_(DIAL_MACHINES|SANDBOX_CLOUDS|BACKUP_PASSPHRASE))$/i;
+const SHARED =
+  /^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|AWS_CA_BUNDLE|XDG_STATE_HOME|KEELSON_(SSH_PROXY_COMMAND|DIAL_MACHINES|SANDBOX_CLOUDS|BACKUP_PASSPHRASE))$/i;
 const FOR_PROGRAMS = /^(PATH|HOME|XDG_\w+|HELM_\w+)$/;
 
 export interface Access {

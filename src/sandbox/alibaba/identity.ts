@@ -118,6 +118,13 @@ export const RAM: Actions = {
   ListPoliciesForRole: action({ RoleName }, (input, context) => ({
     Policies: { Policy: attachedTo(roleNamed(context, input.RoleName)) },
   })),
+  ListEntitiesForPolicy: action({ PolicyName, PolicyType }, (input, context) => {
+    checkPolicy(context, input);
+    const isIt = (policy: Doc): boolean =>
+      policy.PolicyName === input.PolicyName && policy.PolicyType === input.PolicyType;
+    const roles = context.search('role', { global: true }).filter((role) => attachedTo(role).some(isIt));
+    return { Users: { User: [] }, Groups: { Group: [] }, Roles: { Role: roles.map(({ doc }) => doc) } };
+  }),
 
   CreatePolicy: action(
     { PolicyName, PolicyDocument: document, Tag },

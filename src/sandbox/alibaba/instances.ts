@@ -1,5 +1,6 @@
 // Instances, their disks and their interfaces.
 import * as z from 'zod';
+import { consoleOf } from '../cloud.ts';
 import {
   type Action,
   type Actions,
@@ -95,6 +96,10 @@ export const INSTANCES: Actions = {
   DescribeUserData: action({ InstanceId: text }, ({ InstanceId }, context) => ({
     InstanceId,
     UserData: context.find('instance', InstanceId).inner.UserData,
+  })),
+  GetInstanceConsoleOutput: action({ InstanceId: text }, ({ InstanceId }, context) => ({
+    InstanceId,
+    ConsoleOutput: btoa(consoleOf(context.find('instance', InstanceId).id)),
   })),
   StartInstance: action({ InstanceId: text }, ({ InstanceId }, context) =>
     context.pass(context.ready('instance', InstanceId, 'Stopped'), 'Starting', { Status: 'Running' }),

@@ -49,11 +49,11 @@ export const error = (code: string, message: string, status = 400): AwsError => 
 
 const xml = (status: number, doc: Doc): Reply => ({
   status,
-  headers: { 'content-type': 'text/xml' },
+  headers: { 'x-amzn-requestid': REQUEST_ID, 'content-type': 'text/xml' },
   body: buildXml(doc),
 });
 const json = (status: number, doc: Doc): Reply => ({
   status,
-  headers: { 'content-type': 'application/x-amz-json-1.1' },
+  headers: { 'x-amzn-requestid': REQUEST_ID, 'content-type': 'application/x-amz-json-1.1' },
   body: JSON.stringify(doc),
 });

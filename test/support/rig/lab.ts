@@ -35,7 +35,7 @@ export class NodeLab {
     rmSync(this.folder, { recursive: true });
   }
 
-  /** The lab cannot download packages, so a machine's image holds the version that its user data asks for. */
+  /** Unless it is a stock one, a machine's image holds the version that its user data asks for. */
   async start(machine: WorldMachine, userData: Uint8Array): Promise<void> {
     const file = join(this.folder, `${machine.hostname}.user-data`);
     writeFileSync(file, userData);
@@ -48,7 +48,7 @@ export class NodeLab {
       '--kubernetes': /KUBERNETES_VERSION='([\d.]+)'/.exec(userDataText(userData))?.[1],
     };
     const flags = Object.entries(options).flatMap(([flag, value]) => (value ? [flag, value] : []));
-    await this.#call('start', machine.hostname, ...flags);
+    await this.#call('start', machine.hostname, ...flags, ...(machine.stock ? ['--stock'] : []));
   }
 
   async stop(machine: WorldMachine): Promise<void> {

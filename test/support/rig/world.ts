@@ -14,6 +14,8 @@ export interface WorldMachine {
   /** What the cloud's controller manager would insist on. */
   nodeName: string;
   providerId: string;
+  /** Its image lacks containerd and Kubernetes, as the cloud's own would. */
+  stock?: boolean;
   /** Asked once, at boot. Plain or gzip. */
   userData(): Promise<Uint8Array>;
 }

@@ -2,11 +2,14 @@
 import core, { $OpenApiUtil, OpenApiUtil } from '@alicloud/openapi-core';
 import * as z from 'zod';
 import { KeelsonError } from '../../../base/errors.ts';
+import { isLoopback } from '../../../base/hosts.ts';
 import type { Runtime } from '../../../base/runtime.ts';
 import type { Calls } from '../../../engine/calls.ts';
 import { CloudError } from '../../../engine/faults.ts';
 import type { AlibabaSpec } from '../../../spec/clouds/alibaba.ts';
-import { CloudClock, isLoopback } from '../../provider.ts';
+import { type Agents, agentsFor } from '../../agents.ts';
+import { CloudClock } from '../../provider.ts';
+import { through } from './agents.ts';
 import { assumedKeys, type KeySource, type Keys, ownKeys } from './credentials.ts';
 import { cloudError } from './errors.ts';
 import { type Action, arrange, hostOf, isRepeatable, isWrite, type Parameters, split, VERSIONS } from './services.ts';
@@ -36,14 +39,16 @@ export class Api {
   readonly runtime: Runtime;
   readonly clock: CloudClock;
   readonly emulated: boolean;
+  readonly agents: Agents | undefined;
   readonly #calls: Calls;
   readonly #keys: KeySource;
   readonly #endpoint: URL | undefined;
 
-  constructor(region: string, runtime: Runtime, calls: Calls, keys: KeySource) {
+  constructor(region: string, runtime: Runtime, calls: Calls, { keys, agents }: { keys: KeySource; agents?: Agents }) {
     this.region = region;
     this.runtime = runtime;
     this.clock = new CloudClock(runtime);
+    this.agents = agents;
     this.#calls = calls;
     this.#keys = keys;
     this.#endpoint = endpointIn(runtime);
@@ -65,7 +70,7 @@ export class Api {
     const [service, name] = split(action);
     const call = { service, action: name, write: isWrite(action), repeatable: isRepeatable(action, parameters) };
     // Before the call takes its place in the limit, because renewing a role needs a place of its own.
-    const keys = await this.#keys();
+    const keys = await through(this.agents, this.#keys);
     return this.#calls.send(call, async (trace) => {
       const { headers, body } = await this.#exchange(action, parameters, keys);
       this.clock.saw(headers.date);
@@ -99,7 +104,8 @@ export class Api {
       body: body && OpenApiUtil.query(body),
     });
     try {
-      return replySchema.parse(await new Client(new $OpenApiUtil.Config(config)).callApi(operation, request, TIMEOUTS));
+      const client = new Client(new $OpenApiUtil.Config(config));
+      return replySchema.parse(await through(this.agents, () => client.callApi(operation, request, TIMEOUTS)));
     } catch (error) {
       throw cloudError(action, error);
     }
@@ -109,8 +115,10 @@ export class Api {
 const identitySchema = z.object({ AccountId: z.string(), Arn: z.string() });
 
 export async function signIn(spec: AlibabaSpec, runtime: Runtime, calls: Calls): Promise<{ api: Api; caller: string }> {
-  const own = new Api(spec.region, runtime, calls, ownKeys(runtime.env));
-  const api = spec.assumeRole ? new Api(spec.region, runtime, calls, assumedKeys(own, spec.assumeRole)) : own;
+  const agents = agentsFor(runtime);
+  const signedBy = (keys: KeySource): Api => new Api(spec.region, runtime, calls, { keys, agents });
+  const own = signedBy(ownKeys(runtime.env));
+  const api = spec.assumeRole ? signedBy(assumedKeys(own, spec.assumeRole)) : own;
   const { AccountId, Arn } = await api.ask('sts:GetCallerIdentity', {}, identitySchema);
   if (spec.accountId !== undefined && spec.accountId !== AccountId) {
     const message = `spec.cloud.alibaba.accountId is ${spec.accountId}, but the credentials belong to account ${AccountId}`;

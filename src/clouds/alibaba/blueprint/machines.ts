@@ -3,7 +3,7 @@ import { required } from '../../../base/errors.ts';
 import type { Ref, Resource } from '../../../engine/graph.ts';
 import type { MachineTemplate } from '../../../kubernetes/machines.ts';
 import { CONTROLLER_POLICY } from '../controller.ts';
-import { attachmentOf } from '../kinds/identity.ts';
+import { attachmentOf, PULLING } from '../kinds/identity.ts';
 import { BASTION_PREFIX, type Launch, POOL_PREFIX } from '../machines.ts';
 import type { Draft, Id } from './draft.ts';
 import type { Network } from './network.ts';
@@ -111,7 +111,7 @@ export class Machines {
     const key = role === 'worker' ? POOL_PREFIX + pool : role;
     const own = role === 'worker' ? [] : [graph.add(kinds.policy, key, () => ({ document: CONTROLLER_POLICY }))];
     const made = graph.add(kinds.role, key, (ref) => ({
-      attached: [...own.map((policy) => `Custom/${ref(policy)}`), ...policies.map(attachmentOf)],
+      attached: [...own.map((policy) => `Custom/${ref(policy)}`), ...new Set([PULLING, ...policies.map(attachmentOf)])],
     }));
     return (ref) => ref(made);
   }

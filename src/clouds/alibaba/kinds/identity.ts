@@ -5,13 +5,16 @@ import { unless } from '../../../engine/faults.ts';
 import { compareSets, differences, type Kind, setDifferences } from '../../../engine/resource.ts';
 import { parseJson } from '../../../engine/store.ts';
 import type { Parameters } from '../api/services.ts';
-import { attachedPolicies, type Policy, policies, type Role, roles } from '../models/identity.ts';
+import { attachedPolicies, type Policy, policies, type Role, roles, rolesWithPolicy } from '../models/identity.ts';
+import { PULL_POLICY } from '../registry.ts';
 import type { Scope } from '../scope.ts';
 import { asJson, REGION_TAG, writeTags } from '../tagging.ts';
 import { markedKind } from './marked.ts';
 
 /** Only a role with this tag has its policies read, so that plain pools add no calls to a plan. */
 const HAS_POLICIES = 'keelson-policies';
+/** Every role has it, so one listing tells of them all. */
+export const PULLING = `System/${PULL_POLICY}`;
 const ROLE = { service: 'ram', type: 'role' } as const;
 const TRUST_ECS = {
   Version: '1',
@@ -69,6 +72,9 @@ export function policyParameters(attachment: string): Parameters {
   return { PolicyType, PolicyName };
 }
 
+const tagsFor = (attached: readonly string[]): Record<string, string> =>
+  attached.some((each) => each !== PULLING) ? { [HAS_POLICIES]: 'true' } : {};
+
 export function roleKind(scope: Scope): Kind<{ attached: string[] }, Role & { attached: string[] }> {
   const { api } = scope;
   const attachedTo = async (RoleName: string): Promise<string[]> =>
@@ -85,17 +91,21 @@ export function roleKind(scope: Scope): Kind<{ attached: string[] }, Role & { at
     uses: ['policy'],
     taggedAs: ROLE,
     actions: {
-      read: ['ram:ListRoles', 'ram:ListPoliciesForRole'],
+      read: ['ram:ListRoles', 'ram:ListPoliciesForRole', 'ram:ListEntitiesForPolicy'],
       write: ['ram:CreateRole', 'ram:DeleteRole', 'ram:AttachPolicyToRole', 'ram:DetachPolicyFromRole'],
     },
     async read(look) {
-      const read = (await scope.own(look, 'roles', roles, asJson(scope.idFilter))).map(async (role) => {
-        const attached = HAS_POLICIES in role.Tags ? await unless('missing', attachedTo(role.id)) : [];
+      const own = await scope.own(look, 'roles', roles, asJson(scope.idFilter));
+      const anyPlain = own.some(({ Tags }) => !(HAS_POLICIES in Tags));
+      const pulling = anyPlain ? await rolesWithPolicy(api, policyParameters(PULLING)) : [];
+      const read = own.map(async (role) => {
+        const plain = pulling.some(({ id }) => id.toLowerCase() === role.id.toLowerCase()) ? [PULLING] : [];
+        const attached = HAS_POLICIES in role.Tags ? await unless('missing', attachedTo(role.id)) : plain;
         return attached ? [{ ...role, attached }] : [];
       });
       return (await allFinished(read)).flat();
     },
-    extraTags: ({ attached }) => ({ [REGION_TAG]: api.region, ...(attached.length > 0 && { [HAS_POLICIES]: 'true' }) }),
+    extraTags: ({ attached }) => ({ [REGION_TAG]: api.region, ...tagsFor(attached) }),
     summary: ({ attached }) => ({ policies: attached.length > 0 ? attached : undefined }),
     diff: (role, { attached }) => setDifferences('policies', role.attached, attached),
     async create(_props, { name, marks: { Tag } }) {
@@ -104,7 +114,7 @@ export function roleKind(scope: Scope): Kind<{ attached: string[] }, Role & { at
     },
     async update(role, { attached }) {
       await writeTags(api, ROLE, [role.id], {
-        set: scope.tagChanges(role, { [HAS_POLICIES]: 'true' }).set,
+        set: scope.tagChanges(role, tagsFor(attached)).set,
         removed: [],
       });
       const { add, remove } = compareSets(await attachedTo(role.id), attached, String);

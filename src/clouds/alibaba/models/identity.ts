@@ -17,3 +17,8 @@ export const attachedPolicies = listing(
   { action: 'ram:ListPoliciesForRole', at: 'Policies.Policy', id: 'PolicyName', paging: 'none' },
   { PolicyType: z.string() },
 );
+
+export const rolesWithPolicy = listing(
+  { action: 'ram:ListEntitiesForPolicy', at: 'Roles.Role', id: 'RoleName', paging: 'none' },
+  {},
+);

@@ -1,10 +1,12 @@
 // Signs in to AWS, and holds one client per service.
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { KeelsonError, required } from '../../../base/errors.ts';
+import { isLoopback } from '../../../base/hosts.ts';
 import type { Runtime } from '../../../base/runtime.ts';
 import type { Calls } from '../../../engine/calls.ts';
 import type { AwsSpec } from '../../../spec/clouds/aws.ts';
-import { CloudClock, isLoopback } from '../../provider.ts';
+import { type Agents, agentsFor } from '../../agents.ts';
+import { CloudClock } from '../../provider.ts';
 import { SERVICES } from './commands.ts';
 import { type SdkClient, Service, type ServiceName } from './service.ts';
 
@@ -35,11 +37,12 @@ export interface Aws extends Services {
 }
 
 /** The SDK's usual chain reads `process.env`, so keys in another environment are passed to it. */
-function ownCredentials({ env }: Runtime, region: string): CredentialSource {
+function ownCredentials({ env }: Runtime, region: string, agents: Agents | undefined): CredentialSource {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_SESSION_TOKEN: token } = env;
   if (accessKeyId && secretAccessKey)
     return async () => ({ accessKeyId, secretAccessKey, sessionToken: token || undefined });
-  return defaultProvider({ profile: env.AWS_PROFILE, parentClientConfig: { region } });
+  const clientConfig = agents && { requestHandler: agents };
+  return defaultProvider({ profile: env.AWS_PROFILE, parentClientConfig: { region }, clientConfig });
 }
 
 function assumedCredentials(
@@ -76,6 +79,7 @@ function assumedCredentials(
 
 class Connections {
   readonly clock: CloudClock;
+  readonly agents: Agents | undefined;
   /** Whether any call went to loopback, however the endpoint was configured. */
   sawLoopback = false;
   readonly #runtime: Runtime;
@@ -85,6 +89,7 @@ class Connections {
 
   constructor(runtime: Runtime, calls: Calls, region: string) {
     this.clock = new CloudClock(runtime);
+    this.agents = agentsFor(runtime);
     this.#runtime = runtime;
     this.#calls = calls;
     this.#region = region;
@@ -111,6 +116,7 @@ class Connections {
       maxAttempts: 1,
       defaultsMode: 'standard',
       requestHandler: {
+        ...this.agents,
         connectionTimeout: CONNECT_TIMEOUT_MS,
         requestTimeout: REQUEST_TIMEOUT_MS,
         throwOnRequestTimeout: true,
@@ -139,7 +145,7 @@ export async function signIn(spec: AwsSpec, runtime: Runtime, calls: Calls): Pro
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const { region, assumeRole } = spec;
   const connections = new Connections(runtime, calls, region);
-  const own = ownCredentials(runtime, region);
+  const own = ownCredentials(runtime, region, connections.agents);
   const assumed = assumeRole && assumedCredentials(connections.service('sts', own), assumeRole, connections.clock);
   const names = Object.keys(SERVICES) as ServiceName[];
   const services = Object.fromEntries(

@@ -68,6 +68,7 @@ export const SERVICES = {
       DescribeVpcs: ec2.DescribeVpcsCommand,
       DetachInternetGateway: ec2.DetachInternetGatewayCommand,
       DisassociateRouteTable: ec2.DisassociateRouteTableCommand,
+      GetConsoleOutput: ec2.GetConsoleOutputCommand,
       ModifyInstanceAttribute: ec2.ModifyInstanceAttributeCommand,
       ModifyInstanceMetadataOptions: ec2.ModifyInstanceMetadataOptionsCommand,
       ModifyLaunchTemplate: ec2.ModifyLaunchTemplateCommand,

@@ -7,7 +7,7 @@ import { isRoleArn, nameInArn } from '../iam.ts';
 import { BASTION_PREFIX } from '../kinds/instance.ts';
 import { POOL_PREFIX } from '../kinds/scaling-group.ts';
 import type { Launch } from '../launch.ts';
-import { controlPlanePolicy } from '../policies.ts';
+import { controlPlanePolicy, workerPolicy } from '../policies.ts';
 import { machineTier } from '../subnet-plan.ts';
 import type { Draft, Id } from './draft.ts';
 import type { DraftSubnet, Network } from './network.ts';
@@ -130,7 +130,7 @@ export class Machines {
     const key = role === 'worker' && (existing || policies.length > 0) ? POOL_PREFIX + pool : role;
     let profile = this.#profiles.get(key);
     if (!profile) {
-      const policy = role === 'control-plane' ? controlPlanePolicy(scope) : undefined;
+      const policy = role === 'control-plane' ? controlPlanePolicy(scope) : workerPolicy();
       const own = existing ? undefined : graph.add(kinds.role, key, () => ({ policy, attached: policies }));
       profile = graph.add(kinds.instanceProfile, key, (ref) => ({ role: own ? ref(own) : nameInArn(existing ?? '') }));
       this.#profiles.set(key, profile);

@@ -1,12 +1,15 @@
 // One project and region, over Google's own authenticated transport, with its retries off.
+import { randomUUID } from 'node:crypto';
 import type { AuthClient } from 'google-auth-library';
 import * as z from 'zod';
 import { KeelsonError, messageOf } from '../../../base/errors.ts';
+import { isLoopback } from '../../../base/hosts.ts';
 import type { Runtime } from '../../../base/runtime.ts';
 import type { Calls } from '../../../engine/calls.ts';
 import { CloudError } from '../../../engine/faults.ts';
 import type { GcpSpec } from '../../../spec/clouds/gcp.ts';
-import { CloudClock, isLoopback } from '../../provider.ts';
+import type { Agents } from '../../agents.ts';
+import { CloudClock } from '../../provider.ts';
 import { authClientFor, refreshToken } from './credentials.ts';
 import { errorFrom } from './errors.ts';
 
@@ -60,13 +63,13 @@ export class Gcp {
   readonly #auth: AuthClient;
   readonly #override: URL | undefined;
 
-  static async signIn(block: GcpSpec, runtime: Runtime, calls: Calls): Promise<Gcp> {
+  static async signIn(block: GcpSpec, runtime: Runtime, calls: Calls, agents?: Agents): Promise<Gcp> {
     const override = overriddenOrigin(runtime);
     return new Gcp(
       block,
       runtime,
       calls,
-      await authClientFor(block, runtime.env, originOf('iamcredentials', override)),
+      await authClientFor(block, runtime.env, originOf('iamcredentials', override), agents),
     );
   }
 
@@ -90,8 +93,10 @@ export class Gcp {
 
   call<T>(request: Request, schema: z.ZodType<T>): Promise<T> {
     const { service, action, write } = request;
-    return this.#calls.send({ service, action, write: !!write, repeatable: write === 'repeatable' }, async () => {
-      const { data, error } = schema.safeParse(await this.#send(request));
+    return this.#calls.send({ service, action, write: !!write, repeatable: write === 'repeatable' }, async (trace) => {
+      // Google names no request in its replies, so each carries an id of ours, which its audit logs keep.
+      trace.requestId = String(request.query?.requestId ?? randomUUID());
+      const { data, error } = schema.safeParse(await this.#send(request, trace.requestId));
       if (!error) return data;
       throw new CloudError(
         'unclear',
@@ -121,7 +126,7 @@ export class Gcp {
     return pages.flat();
   }
 
-  async #send({ service, action, method = 'GET', path, query = {}, body }: Request): Promise<unknown> {
+  async #send({ service, action, method = 'GET', path, query = {}, body }: Request, id: string): Promise<unknown> {
     await refreshToken(this.#auth);
     const url = new URL(originOf(service, this.#override) + ROOTS[service] + path);
     for (const [name, value] of Object.entries(query))
@@ -130,6 +135,7 @@ export class Gcp {
       url,
       method,
       data: body,
+      headers: { 'x-goog-request-reason': `keelson ${id}` },
       retry: false,
       timeout: TIMEOUT_MS,
       maxRedirects: 0,

@@ -6,6 +6,7 @@ import type { Environment } from '../../../base/runtime.ts';
 import { CloudError } from '../../../engine/faults.ts';
 import { parseJson } from '../../../engine/store.ts';
 import type { GcpSpec } from '../../../spec/clouds/gcp.ts';
+import { agentOf, type Agents } from '../../agents.ts';
 
 /** The second lets a token say whose it is. */
 const SCOPES = ['cloud-platform', 'userinfo.email'].map((scope) => `https://www.googleapis.com/auth/${scope}`);
@@ -51,12 +52,35 @@ async function ownClient(env: Environment, projectId: string): Promise<AuthClien
   });
 }
 
-export async function authClientFor(block: GcpSpec, env: Environment, endpoint: string): Promise<AuthClient> {
+/** A client, and the parts of one that fetch its tokens. Each has a transport of its own, which no option reaches. */
+interface Sender {
+  transporter: AuthClient['transporter'];
+  sourceClient?: Sender;
+  stsCredential?: Sender;
+  externalAccountAuthorizedUserHandler?: Sender;
+}
+
+function sendThrough(agents: Agents, sender: Sender | undefined): void {
+  if (!sender) return;
+  sender.transporter.defaults.agent = (url) => agentOf(agents, url.protocol);
+  for (const part of [sender.sourceClient, sender.stsCredential, sender.externalAccountAuthorizedUserHandler]) {
+    sendThrough(agents, part);
+  }
+}
+
+export async function authClientFor(
+  block: GcpSpec,
+  env: Environment,
+  endpoint: string,
+  agents: Agents | undefined,
+): Promise<AuthClient> {
   const sourceClient = await ownClient(env, block.project);
   const targetPrincipal = block.impersonateServiceAccount;
-  return targetPrincipal
+  const client: AuthClient = targetPrincipal
     ? new Impersonated({ sourceClient, targetPrincipal, targetScopes: SCOPES, endpoint })
     : sourceClient;
+  if (agents) sendThrough(agents, client);
+  return client;
 }
 
 /** Fetches a token if one is due, so that its failure is not taken for the call's. */

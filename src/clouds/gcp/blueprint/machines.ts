@@ -9,6 +9,7 @@ import { BASTION_PREFIX } from '../kinds/bastion.ts';
 import { groupKeyIn } from '../kinds/control-plane.ts';
 import { POOL_PREFIX } from '../kinds/pool.ts';
 import type { Connection, Launch } from '../launch.ts';
+import { PULL_ROLE } from '../registry.ts';
 import type { Firewalls } from './firewalls.ts';
 import type { Draft, Network, Value } from './network.ts';
 
@@ -130,12 +131,10 @@ export class Machines {
       key === CONTROL_PLANE
         ? [graph.add(kinds.role, key, () => ({ permissions: CONTROL_PLANE_PERMISSIONS }), [this.#anchor])]
         : [];
-    if (own.length + policies.length > 0) {
-      graph.add(kinds.binding, key, (ref) => ({
-        email: ref(account),
-        roles: [...own.map((role) => ref(role)), ...policies],
-      }));
-    }
+    graph.add(kinds.binding, key, (ref) => ({
+      email: ref(account),
+      roles: [...own.map((role) => ref(role)), ...new Set([PULL_ROLE, ...policies])],
+    }));
     this.#accounts.set(key, account);
     return account;
   }

@@ -32,6 +32,7 @@ export interface Collection<T> {
 
 const pageSchema = z.record(z.string(), z.unknown());
 const relations = z.array(z.object({ rel: z.string(), href: z.string() }));
+const consoleSchema = z.object({ output: z.string().nullish() });
 const links = z.object({ next: z.string().nullish() });
 
 function nextLink(page: Record<string, unknown>, many: string): string | undefined {
@@ -49,7 +50,7 @@ function searchOf(query: Query): URLSearchParams {
 const actionOf = (method: string, path: string): string =>
   `${method} ${path.replace(/\?.*/, '').replace(/\/[0-9a-f-]{32,}/g, '/{id}')}`;
 
-function checked<T>(schema: z.ZodType<T>, value: unknown, { service, path }: Collection<unknown>): T {
+function checked<T>(schema: z.ZodType<T>, value: unknown, { service, path }: { service: Service; path: string }): T {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const where = parsed.error.issues[0]?.path.join('.') || 'its top';
@@ -156,6 +157,13 @@ export class OpenStack {
       if (faultOf(error) === 'unclear') await sleep(this.runtime, CONSISTENCY_MS);
       throw error;
     }
+  }
+
+  /** Nova takes this read as a POST. */
+  async consoleOutput(serverId: string): Promise<string> {
+    const request = { method: 'POST', write: false, body: { 'os-getConsoleOutput': {} } } as const;
+    const reply = parseJson(await this.#send('nova', `servers/${serverId}/action`, request));
+    return checked(consoleSchema, reply, { service: 'nova', path: 'a console' }).output ?? '';
   }
 
   put(service: Service, path: string, body?: object, { repeatable = true } = {}): Promise<string> {

@@ -1,6 +1,8 @@
 // HTTP to the services: one attempt of one request, under the engine's limits and retries.
-import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import { Agent, type Dispatcher, ProxyAgent, request } from 'undici';
 import { messageOf } from '../../../base/errors.ts';
+import { trustedCertificates } from '../../../base/extra-cas.ts';
+import { proxyFor } from '../../../base/http-proxy.ts';
 import type { Runtime } from '../../../base/runtime.ts';
 import type { Calls } from '../../../engine/calls.ts';
 import { CloudError } from '../../../engine/faults.ts';
@@ -40,22 +42,32 @@ function unanswered({ service, action, url }: Exchange, error: unknown): CloudEr
 export class Transport {
   readonly clock: CloudClock;
   readonly #calls: Calls;
-  readonly #dispatcher: Dispatcher;
+  readonly #runtime: Runtime;
+  readonly #tls: Tls;
+  /** By the proxy's URL; the direct one by none. */
+  readonly #dispatchers = new Map<string | undefined, Dispatcher>();
 
-  constructor(runtime: Runtime, calls: Calls, { verify, ...files }: Tls) {
-    const variable = (name: string): string => runtime.env[name] ?? runtime.env[name.toUpperCase()] ?? '';
-    const tls = { ...files, rejectUnauthorized: verify };
+  constructor(runtime: Runtime, calls: Calls, tls: Tls) {
     this.clock = new CloudClock(runtime);
     this.#calls = calls;
-    this.#dispatcher = new EnvHttpProxyAgent({
-      httpProxy: variable('http_proxy'),
-      httpsProxy: variable('https_proxy'),
-      noProxy: variable('no_proxy'),
-      connect: tls,
-      requestTls: tls,
-      headersTimeout: REPLY_WITHIN_MS,
-      bodyTimeout: REPLY_WITHIN_MS,
-    });
+    this.#runtime = runtime;
+    this.#tls = tls;
+  }
+
+  #dispatcherFor(url: string): Dispatcher {
+    const uri = proxyFor(this.#runtime.env, new URL(url))?.href;
+    const known = this.#dispatchers.get(uri);
+    if (known) return known;
+    const { verify, ...files } = this.#tls;
+    const ca = trustedCertificates(this.#runtime);
+    const tls = { ...files, ca: files.ca ?? ca, rejectUnauthorized: verify };
+    const limits = { headersTimeout: REPLY_WITHIN_MS, bodyTimeout: REPLY_WITHIN_MS };
+    // Plain requests go to the proxy whole, since most proxies tunnel only to port 443.
+    const dispatcher = uri
+      ? new ProxyAgent({ ...limits, uri, proxyTunnel: false, requestTls: tls, proxyTls: { ca } })
+      : new Agent({ ...limits, connect: tls });
+    this.#dispatchers.set(uri, dispatcher);
+    return dispatcher;
   }
 
   send(exchange: Exchange): Promise<Reply> {
@@ -75,7 +87,7 @@ export class Transport {
   async #perform({ url, method, headers, body }: Exchange): Promise<Reply & { status: number }> {
     const reply = await request(url, {
       method,
-      dispatcher: this.#dispatcher,
+      dispatcher: this.#dispatcherFor(url),
       body: body && JSON.stringify(body),
       headers: {
         accept: 'application/json',
@@ -92,6 +104,6 @@ export class Transport {
   }
 
   close(): void {
-    void this.#dispatcher.destroy();
+    for (const dispatcher of this.#dispatchers.values()) void dispatcher.destroy();
   }
 }

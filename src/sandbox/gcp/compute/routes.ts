@@ -1,4 +1,5 @@
 // From a Compute Engine URL to its method.
+import { consoleOf } from '../../cloud.ts';
 import { invalidField, notFound } from '../errors.ts';
 import { type Entry, type Json, nameOf, projectOf } from '../ledger.ts';
 import { filterOf, pageOf, unlessEmpty } from '../listing.ts';
@@ -49,6 +50,11 @@ function machineTypes(call: Call, zone: string): Json {
   return { items: unlessEmpty(page.map(({ type }) => type)), nextPageToken };
 }
 
+function serialPort({ ledger }: Call, path: string): Json {
+  const contents = consoleOf(nameOf(ledger.get(path).path));
+  return { kind: 'compute#serialPortOutput', contents, start: '0', next: String(contents.length) };
+}
+
 const at = (pattern: string): RegExp => new RegExp(`^/compute/v1/${pattern}$`);
 const readOperation = ({ ledger }: Call, path: string): Json => operationAt(ledger, path);
 
@@ -62,6 +68,13 @@ const FIXED_ROUTES: readonly RouteRow[] = [
     'projects.get',
     'read',
     ({ ledger }, name) => ({ kind: 'compute#project', name, quotas: quotasOf(ledger, name) }),
+  ],
+  [
+    'GET',
+    at('(projects/[^/]+/zones/[^/]+/instances/[^/]+)/serialPort'),
+    'instances.getSerialPortOutput',
+    'read',
+    serialPort,
   ],
   ['GET', at('(projects/[^/]+/regions/[^/]+)'), 'regions.get', 'read', region],
   ['GET', at('(projects/[^/]+/zones/[^/]+)/machineTypes'), 'machineTypes.list', 'read', machineTypes],

@@ -1,0 +1,38 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Command } from 'commander';
+import { KeelsonError, messageOf } from '../../base/errors.ts';
+import { KEYS_PATH } from '../../kubernetes/api-server.ts';
+import { nonEmpty } from '../options.ts';
+import type { Session } from '../session.ts';
+import { addTargetFlags, type TargetFlags, targetOf } from '../target.ts';
+import { jsonText, printable } from '../text.ts';
+
+function write(path: string, document: object): string {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, `${jsonText(document)}\n`);
+    return path;
+  } catch (error) {
+    throw new KeelsonError('usage', `Cannot write ${path}: ${messageOf(error)}`, 'Name a writable folder with --out.');
+  }
+}
+
+export function addIssuer(program: Command, session: Session): void {
+  addTargetFlags(program.command('issuer'))
+    .description("print the discovery document and public keys of the cluster's service account tokens")
+    .option('--out <folder>', "write them as the files to publish at the issuer's URL", nonEmpty)
+    .action(async ({ out, ...flags }: TargetFlags & { out?: string }) => {
+      const target = await targetOf(session, flags);
+      const { issuer } = await import('../../cluster/issuer.ts');
+      const documents = await session.run((options) => issuer(target, options));
+      if (!out) return session.result(documents, () => jsonText(documents));
+      const files = [
+        write(join(out, '.well-known/openid-configuration'), documents.discovery),
+        write(join(out, KEYS_PATH), documents.jwks),
+      ];
+      session.result({ ...documents, files }, () =>
+        printable(`Wrote ${files.join(' and ')}. Publish the folder at ${documents.discovery.issuer}`),
+      );
+    });
+}

@@ -1,0 +1,3 @@
+import { closedCluster } from '../support/rig/closed-cluster.ts';
+
+closedCluster();
