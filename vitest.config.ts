@@ -5,6 +5,7 @@ const WIDE = [
   'test/{aws,gcp,alibaba}/{bastions,bastion-rules,day-two}.test.ts',
   'test/aws/{addons,drift,lab,rollout,spec-fields}.test.ts',
   'test/network/*.test.ts',
+  'test/gcp/drivers.test.ts',
   'test/recovery/cloud.test.ts',
   'test/cli/{completion,graph,manual,preflight}.test.ts',
 ];

@@ -60,6 +60,10 @@ export interface PoolLayout {
   template: MachineTemplate;
 }
 
+/** What the autoscaler has added since a layout was made stays: no drain has made it safe to remove. */
+export const sizeToSet = ({ size, autoscale }: Pick<PoolLayout, 'size' | 'autoscale'>, current: number): number =>
+  Math.max(size, Math.min(current, autoscale?.max ?? size));
+
 /** `persistent` comes from the spec, `run` is a run's own, `personal` is opened by a person. */
 export type BastionName = 'persistent' | 'run' | 'personal';
 

@@ -74,8 +74,12 @@ function* rolloutCanMove({ rollout }: WorkerPool, path: Path): Generator<Finding
 function* cloudAutoscales(spec: ClusterSpec, pool: WorkerPool, path: Path): Generator<Finding> {
   if (!pool.autoscale) return;
   for (const { title, autoscaleRules } of cloudsIn(spec.cloud).map((name) => CLOUDS[name])) {
-    if (autoscaleRules) yield* autoscaleRules(spec, pool, path);
-    else yield finding([...path, 'autoscale'], `Keelson cannot autoscale pools on ${title}`, 'Use count instead.');
+    if (typeof autoscaleRules !== 'string') {
+      yield* autoscaleRules(spec, pool, path);
+    } else {
+      const message = `Keelson cannot autoscale pools on ${title}: ${autoscaleRules}`;
+      yield finding([...path, 'autoscale'], message, 'Use count instead.');
+    }
   }
 }
 

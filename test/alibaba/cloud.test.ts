@@ -65,13 +65,6 @@ test('a pool keeps its machines through a new configuration, and loses exactly t
   expect(workersIn(view).map(({ fingerprint }) => fingerprint)).toEqual(['next', 'next']);
   expect(workersIn(view)[0].id).toBe(grown[2].id);
 
-  const autoscaled = (min: number, max: number) => pools({ size: min, autoscale: { min, max } });
-  expect((await site.build(autoscaled(0, 5))).poolSizes).toEqual({ general: 2 });
-  const [{ ScalingGroupId }] = await account.all('scalingGroup');
-  await account.call('ess:ModifyScalingGroup', { ScalingGroupId, DesiredCapacity: 4 });
-  expect(await site.changes(autoscaled(0, 5))).toEqual([]);
-  expect((await site.build(autoscaled(1, 3))).poolSizes).toEqual({ general: 3 });
-
   await site.remove(view.machines[0], false);
   expect(await account.all('instance', { 'keelson-resource': 'control-plane-0' })).toEqual([]);
 });

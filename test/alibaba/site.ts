@@ -1,4 +1,4 @@
-// Drives the provider's Site with layouts that no spec gives: a person's bastion, an autoscaled pool.
+// Drives the provider's Site with layouts that no spec gives: a person's bastion, a pool in mid-rollout.
 import { randomUUID } from 'node:crypto';
 import { readRecord } from '../../src/cluster/record.ts';
 import { withSession } from '../../src/cluster/session.ts';

@@ -61,7 +61,7 @@ describe.each(Object.entries(DRIVERS))('the built-in add-ons of %s', (_cloud, dr
 
   it('are accepted, and so are their pods', async () => {
     const session = sessionOn(facts);
-    onTestFinished(() => server.kubectl('delete', 'storageclass', 'default'));
+    onTestFinished(() => server.kubectl('delete', 'storageclass', '--all'));
     await applyAddons(session);
     expect(Object.keys(facts.progress.applied)).toHaveLength(addonsOf(facts).length);
     expect(await get('storageclass', 'default')).toMatchObject({ provisioner: drivers.storage.name });

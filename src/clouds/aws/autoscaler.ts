@@ -1,8 +1,8 @@
 // How the cluster autoscaler finds our groups, and learns what an empty one would give it.
 import { type ClusterIdentity, controllerName } from '../../base/identity.ts';
 import type { Tags } from '../../engine/store.ts';
+import { emptyNodeOf } from '../../kubernetes/addons/autoscaler.ts';
 import type { Autoscaler } from '../../kubernetes/addons/drivers.ts';
-import { POOL_LABEL } from '../../kubernetes/names.ts';
 import type { WorkerPool } from '../../spec/schema.ts';
 import type { Scope } from './scope.ts';
 
@@ -14,16 +14,12 @@ export const discoveryTag = (cluster: ClusterIdentity): string => AUTOSCALER_TAG
 
 export function autoscalerTags(cluster: ClusterIdentity, pool: WorkerPool | undefined): Tags {
   if (!pool?.autoscale) return {};
-  const labels = Object.entries({ ...pool.labels, [POOL_LABEL]: pool.name });
-  // A tag holds one effect for each key, and the last wins: let that be one that keeps pods off.
-  const taints = pool.taints.toSorted(
-    (a, b) => Number(a.effect !== 'PreferNoSchedule') - Number(b.effect !== 'PreferNoSchedule'),
-  );
+  const { labels, taints } = emptyNodeOf(pool);
   return Object.fromEntries([
     [discoveryTag(cluster), 'owned'],
     [`${TEMPLATE}resources/ephemeral-storage`, `${(pool.stateDisk ?? pool.disk).sizeGb}G`],
     ...labels.map(([key, value]) => [`${TEMPLATE}label/${key}`, value]),
-    ...taints.map(({ key, value = '', effect }) => [`${TEMPLATE}taint/${key}`, `${value}:${effect}`]),
+    ...taints.map(([key, value]) => [`${TEMPLATE}taint/${key}`, value]),
   ]);
 }
 

@@ -37,8 +37,8 @@ export function identityRolloutFields(spec: ClusterSpec, pool: string): Record<s
   return fields?.identity?.policies?.length ? { [`${path}.identity.policies`]: 'some' } : {};
 }
 
-/** What the cloud controller manager needs for nodes and for Services' balancers. Nothing here reaches Secret Manager. */
-export const CONTROL_PLANE_PERMISSIONS: readonly string[] = [
+/** What the cloud controller manager needs for nodes and for Services' balancers. */
+const FOR_CONTROLLER: readonly string[] = [
   ...permissions('instances', 'get list use'),
   ...permissions('zones', 'get list'),
   ...permissions('regions', 'get list'),
@@ -58,4 +58,23 @@ export const CONTROL_PLANE_PERMISSIONS: readonly string[] = [
   ...['globalOperations', 'regionOperations', 'zoneOperations', 'projects'].flatMap((collection) =>
     permissions(collection, 'get'),
   ),
+];
+
+/** No snapshots or images. The driver also acts as the machines' accounts, which is granted on each of those. */
+const FOR_STORAGE: readonly string[] = [
+  ...permissions('disks', 'get list create delete resize update setLabels use useReadOnly'),
+  ...permissions('instances', 'attachDisk detachDisk'),
+];
+
+const FOR_AUTOSCALER: readonly string[] = [
+  ...permissions('instanceGroupManagers', 'get list update'),
+  ...permissions('instanceTemplates', 'get'),
+  ...permissions('machineTypes', 'get list'),
+];
+
+/** Nothing here reaches Secret Manager. */
+export const controlPlanePermissions = ({ workers }: ClusterSpec): string[] => [
+  ...FOR_CONTROLLER,
+  ...FOR_STORAGE,
+  ...(workers.some((pool) => pool.autoscale) ? FOR_AUTOSCALER : []),
 ];

@@ -28,6 +28,8 @@ export interface Launch {
   networkTags: string[];
   account?: { email: string; scopes: string[] };
   spot?: boolean;
+  /** What the cluster autoscaler reads of a group's nodes. */
+  kubeEnv?: string;
 }
 
 export async function userDataText(scope: Scope, userData: UserData, apiAddress?: string): Promise<string> {
@@ -42,8 +44,9 @@ export async function userDataText(scope: Scope, userData: UserData, apiAddress?
 }
 
 /** The fourth generation takes no persistent disks. */
+export const needsHyperdisk = (machineType: string): boolean => /^[a-z]4/.test(machineType);
 export const usualDiskType = (machineType: string): string =>
-  /^[a-z]4/.test(machineType) ? 'hyperdisk-balanced' : 'pd-balanced';
+  needsHyperdisk(machineType) ? 'hyperdisk-balanced' : 'pd-balanced';
 
 function disksOf(scope: Scope, { key, fields, image }: Launch, typeAt: (name: string) => string): object[] {
   const disk = ({ sizeGb, type, kmsKey }: MachineFields['disk'], sourceImage?: string): object => ({
@@ -111,11 +114,12 @@ export function propertiesOf(
   userData: string | undefined,
   zone?: string,
 ): Record<string, unknown> & { labels: object } {
-  const { key, fields, fingerprint, networkTags, account } = launch;
+  const { key, fields, fingerprint, networkTags, account, kubeEnv } = launch;
   const typeAt = (collection: string, name: string): string =>
     zone ? `${scope.zonal(zone, collection)}/${name}` : name;
   const metadata = {
     'block-project-ssh-keys': 'TRUE',
+    ...(kubeEnv !== undefined && { 'kube-env': kubeEnv }),
     ...fields.instanceMetadata,
     [MARKS.name]: scope.cluster.name,
     [MARKS.id]: scope.cluster.id,

@@ -5,6 +5,7 @@ import type { Layout, Machine } from '../../kubernetes/machines.ts';
 import { CONTROL_PLANE } from '../../spec/schema.ts';
 import type { Site, SiteScope } from '../provider.ts';
 import type { Gcp } from './api/client.ts';
+import { autoscalerFor } from './autoscaler.ts';
 import { addApi, addHealthCheck } from './blueprint/api.ts';
 import { Firewalls } from './blueprint/firewalls.ts';
 import { Machines } from './blueprint/machines.ts';
@@ -15,6 +16,7 @@ import { kindsFor } from './kinds/index.ts';
 import { removeWorker } from './kinds/pool.ts';
 import { notesOf, sweptKinds } from './kinds/swept.ts';
 import { Scope } from './scope.ts';
+import { storageFor } from './storage.ts';
 import { viewOf } from './view.ts';
 
 async function removeMachine(scope: Scope, machine: Machine, shrink: boolean): Promise<void> {
@@ -29,6 +31,7 @@ async function removeMachine(scope: Scope, machine: Machine, shrink: boolean): P
 export function openSite(gcp: Gcp, siteScope: SiteScope): Site {
   const scope = new Scope(gcp, siteScope);
   const kinds = kindsFor(scope);
+  const drivers = { storage: storageFor(scope), autoscaler: autoscalerFor(scope) };
 
   function blueprint(layout: Layout): Graph {
     const { zones, networkCidr } = required(siteScope.placement, 'a placement');
@@ -49,7 +52,7 @@ export function openSite(gcp: Gcp, siteScope: SiteScope): Site {
     kinds: [...Object.values(kinds), ...sweptKinds(scope)],
     viewKinds: [kinds.controlPlane, kinds.pool, kinds.bastion, kinds.firewall, kinds.address],
     blueprint,
-    view: (observation) => viewOf(kinds, observation),
+    view: (observation) => ({ ...viewOf(kinds, observation), drivers }),
     controller: async () => controllerFor(scope, required(scope.spec, 'a spec')),
     removeMachine: (machine, { shrink }) => removeMachine(scope, machine, shrink),
     noteBeforeDestroy: notesOf,

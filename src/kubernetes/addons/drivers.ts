@@ -22,6 +22,8 @@ export interface StorageDriver {
   node: Program & { hostPaths?: Record<string, string> };
   /** Of the default storage class. Kubernetes refuses a change to them. */
   parameters: Record<string, string>;
+  /** A second class, for machines that cannot use the first one's disks. */
+  alternative?: { name: string; parameters: Record<string, string>; isDefault: boolean };
 }
 
 export interface Autoscaler extends Program {

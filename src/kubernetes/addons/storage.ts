@@ -112,25 +112,30 @@ function node(driver: StorageDriver): Manifest {
   });
 }
 
+function storageClass(driver: StorageDriver, name: string, parameters: object, isDefault: boolean): Manifest {
+  const annotations = { 'storageclass.kubernetes.io/is-default-class': String(isDefault) };
+  return {
+    apiVersion: `${STORAGE}/v1`,
+    kind: 'StorageClass',
+    metadata: { name, annotations },
+    provisioner: driver.name,
+    parameters,
+    allowVolumeExpansion: true,
+    // A disk belongs to one zone, so it is made where its pod is placed.
+    volumeBindingMode: 'WaitForFirstConsumer',
+  };
+}
+
 /** `config` is the controller manager's: a driver that shares it restarts when it changes. */
 export function storage(driver: StorageDriver, config: unknown): Manifest[] {
-  const apiVersion = `${STORAGE}/v1`;
-  const isDefault = { 'storageclass.kubernetes.io/is-default-class': 'true' };
+  const { name, parameters, alternative: other } = driver;
   return [
-    { apiVersion, kind: 'CSIDriver', metadata: { name: driver.name }, spec: { attachRequired: true } },
+    { apiVersion: `${STORAGE}/v1`, kind: 'CSIDriver', metadata: { name }, spec: { attachRequired: true } },
     ...account(CONTROLLER, [...CONTROLLER_RULES, ...(driver.controller.labelsNodes ? [LABELLING] : [])], [ELECTIONS]),
     ...account(NODE, NODE_RULES),
     controller(driver, config),
     node(driver),
-    {
-      apiVersion,
-      kind: 'StorageClass',
-      metadata: { name: 'default', annotations: isDefault },
-      provisioner: driver.name,
-      parameters: driver.parameters,
-      allowVolumeExpansion: true,
-      // A disk belongs to one zone, so it is made where its pod is placed.
-      volumeBindingMode: 'WaitForFirstConsumer',
-    },
+    storageClass(driver, 'default', parameters, !other?.isDefault),
+    ...(other ? [storageClass(driver, other.name, other.parameters, other.isDefault)] : []),
   ];
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { alreadyExists, failedPrecondition } from './errors.ts';
 import { type Json, projectOf } from './ledger.ts';
 import { pageOf, unlessEmpty } from './listing.ts';
-import { accountPath, rewriteMember } from './projects.ts';
+import { accountPath, getPolicy, policyPath, rewriteMember, setPolicy } from './projects.ts';
 import { type Call, etagOf, parse, type RouteRow, shape, text } from './request.ts';
 
 /** A token that starts so belongs to the account that follows. */
@@ -45,6 +45,8 @@ function listAccounts(call: Call, project: string): Json {
 function deleteAccount({ ledger }: Call, email: string): Json {
   const account = ledger.get(accountPath(email));
   ledger.remove(account);
+  const policy = ledger.peek(policyPath(account.path));
+  if (policy) ledger.remove(policy);
   const member = `serviceAccount:${email}`;
   rewriteMember(ledger, projectOf(account.path), member, `deleted:${member}?uid=${account.body.uniqueId}`);
   return {};
@@ -86,11 +88,18 @@ const ACCOUNTS = /^\/v1\/projects\/([^/]+)\/serviceAccounts$/;
 const account = (tail = ''): RegExp => new RegExp(`^/v1/projects/[^/]+/serviceAccounts/([^/:]+)${tail}$`);
 const role = (tail = ''): RegExp => new RegExp(`^/v1/(projects/[^/]+/roles/[^/:]+)${tail}$`);
 
+const ofAccount =
+  (handle: typeof getPolicy) =>
+  (call: Call, email: string): Json =>
+    handle(call, call.ledger.get(accountPath(email)).path);
+
 export const IAM_ROUTES: readonly RouteRow[] = [
   ['GET', ACCOUNTS, 'serviceAccounts.list', 'read', listAccounts],
   ['POST', ACCOUNTS, 'serviceAccounts.create', 'write', createAccount],
   ['GET', account(), 'serviceAccounts.get', 'read', ({ ledger }, email) => ledger.get(accountPath(email)).body],
   ['DELETE', account(), 'serviceAccounts.delete', 'write', deleteAccount],
+  ['POST', account(':getIamPolicy'), 'serviceAccounts.getIamPolicy', 'read', ofAccount(getPolicy)],
+  ['POST', account(':setIamPolicy'), 'serviceAccounts.setIamPolicy', 'write', ofAccount(setPolicy)],
   ['POST', /^\/v1\/projects\/([^/]+)\/roles$/, 'roles.create', 'write', createRole],
   ['GET', role(), 'roles.get', 'read', ({ ledger }, path) => ledger.get(path).body],
   ['PATCH', role(), 'roles.patch', 'write', patchRole],

@@ -1,4 +1,4 @@
-// Projects, which all exist and start empty, and their IAM policies.
+// Projects, which all exist and start empty, and the IAM policies of projects and service accounts.
 import * as z from 'zod';
 import { hashOf } from '../../base/hash.ts';
 import { ApiError, invalid } from './errors.ts';
@@ -23,17 +23,18 @@ const readShape = shape({ options: shape({ requestedPolicyVersion: whole }).opti
 type Binding = z.output<typeof bindingShape>;
 export type Policy = Entry<{ bindings: Binding[]; auditConfigs?: unknown; etag: string }>;
 
-const policyPath = (project: string): string => `projects/${project}/iamPolicy`;
-const policyOf = (ledger: Ledger, project: string): Policy['body'] =>
-  ledger.peek<Policy['body']>(policyPath(project))?.body ?? { bindings: [], etag: 'ACAB' };
+/** `owner` is a project's id, or an account's path. */
+export const policyPath = (owner: string): string => `${owner.includes('/') ? owner : `projects/${owner}`}/iamPolicy`;
+const policyOf = (ledger: Ledger, owner: string): Policy['body'] =>
+  ledger.peek<Policy['body']>(policyPath(owner))?.body ?? { bindings: [], etag: 'ACAB' };
 const hasConditions = (bindings: readonly Binding[]): boolean => bindings.some(({ condition }) => condition);
 
 function shown({ bindings, ...rest }: Policy['body']): Json {
   return { version: hasConditions(bindings) ? 3 : 1, ...rest, bindings: unlessEmpty(bindings) };
 }
 
-function store(ledger: Ledger, project: string, policy: Omit<Policy['body'], 'etag'>): Policy['body'] {
-  const path = policyPath(project);
+function store(ledger: Ledger, owner: string, policy: Omit<Policy['body'], 'etag'>): Policy['body'] {
+  const path = policyPath(owner);
   const bindings = policy.bindings.filter(({ members }) => members.length > 0);
   const body = { ...policy, bindings, etag: etagOf(ledger.nextSerial()) };
   (ledger.peek(path) ?? ledger.add({ path, kind: 'iamPolicies', body: {} as Json, hidden: undefined })).body = body;
@@ -66,9 +67,9 @@ function checkGrant(ledger: Ledger, role: string, member: string): void {
     throw invalid(`Service account ${email} does not exist.`);
 }
 
-function setPolicy({ ledger, body }: Call, project: string): Json {
+export function setPolicy({ ledger, body }: Call, owner: string): Json {
   const { etag, version, ...policy } = parse(shape({ policy: policyShape }, 'updateMask'), body).policy;
-  const before = policyOf(ledger, project);
+  const before = policyOf(ledger, owner);
   if (etag && etag !== before.etag) {
     throw new ApiError(
       409,
@@ -83,12 +84,13 @@ function setPolicy({ ledger, body }: Call, project: string): Json {
   for (const { role, members } of policy.bindings) {
     for (const member of members) if (!granted.has(`${role} ${member}`)) checkGrant(ledger, role, member);
   }
-  return shown(store(ledger, project, policy));
+  return shown(store(ledger, owner, policy));
 }
 
-function getPolicy({ ledger, body }: Call, project: string): Json {
-  const policy = policyOf(ledger, project);
-  if (parse(readShape, body).options?.requestedPolicyVersion === 3) return shown(policy);
+export function getPolicy({ ledger, body, query }: Call, owner: string): Json {
+  const policy = policyOf(ledger, owner);
+  const version = parse(readShape, body).options?.requestedPolicyVersion ?? query.get('options.requestedPolicyVersion');
+  if (Number(version) === 3) return shown(policy);
   const disguised = ({ condition, ...binding }: Binding): Binding =>
     condition ? { ...binding, role: `${binding.role}_withcond_${hashOf(condition, 20)}` } : binding;
   return shown({ ...policy, bindings: policy.bindings.map(disguised) });

@@ -34,6 +34,6 @@ export interface CloudDefinition<Block extends z.ZodType = z.ZodType> {
   machineRules(block: z.output<Block>, machine: MachineFields & { zones?: string[] }, path: Path): Rule[];
   /** The same for `instanceMetadata`, at `path`. A cloud that leaves this out refuses the field. */
   metadataRules?(metadata: Record<string, string>, path: Path): Iterable<Finding>;
-  /** The same for a pool with `autoscale`. A cloud that leaves this out refuses the field. */
-  autoscaleRules?(spec: ClusterSpec, pool: WorkerPool, path: Path): Iterable<Finding>;
+  /** The same for a pool with `autoscale`; or, where the cluster autoscaler cannot work, why not. */
+  readonly autoscaleRules: string | ((spec: ClusterSpec, pool: WorkerPool, path: Path) => Iterable<Finding>);
 }

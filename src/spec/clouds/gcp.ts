@@ -220,4 +220,5 @@ export const gcp: CloudDefinition<typeof gcpSchema> = {
   ],
 
   metadataRules: instanceMetadata,
+  autoscaleRules: () => [],
 };

@@ -126,6 +126,8 @@ export const openstack: CloudDefinition<typeof openstackSchema> = {
   starter: { region: 'RegionOne', controlPlaneType: 'm1.medium', workerType: 'm1.large' },
 
   // With no region here, the credentials say which, and the provider reports it.
+  autoscaleRules: "the cluster autoscaler works only with Magnum's groups there, and a pool is plain servers",
+
   placeOf: ({ region = '', projectId }) => ({ region, project: projectId }),
   blockAt: ({ region, project }) => ({ region, ...(project !== undefined && { projectId: project }) }),
   borrowsNetwork,

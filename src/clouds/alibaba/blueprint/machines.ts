@@ -36,7 +36,7 @@ export class Machines {
   addPools(privateBalancer: Resource): void {
     const { graph, kinds, layout } = this.#draft;
     const network = this.#network;
-    for (const { name, size, autoscale, zones, capacity, template } of layout.pools) {
+    for (const { name, size, zones, capacity, template } of layout.pools) {
       const launch = this.#launch(template);
       graph.add(
         kinds.scalingGroup,
@@ -48,7 +48,6 @@ export class Machines {
           switchIds: zones.map((zone) => network.switchIn(zone)(ref)),
           zones,
           size,
-          autoscale,
         }),
         [...zones.flatMap((zone) => network.wayOut(zone)), this.#security.rules('worker')],
       );

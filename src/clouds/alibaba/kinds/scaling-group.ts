@@ -35,20 +35,16 @@ interface Props {
   zones: string[];
   switchIds: string[];
   size: number;
-  autoscale: { min: number; max: number } | undefined;
 }
 
-/** Within its bounds, an autoscaled group keeps the size that it has. */
-function sizesFor(
-  { size, autoscale }: Props,
-  pool?: Pool,
-): { MinSize: number; MaxSize: number; DesiredCapacity: number } {
-  const { min, max } = autoscale ?? { min: size, max: size };
-  return { MinSize: min, MaxSize: max, DesiredCapacity: Math.min(Math.max(pool?.DesiredCapacity ?? size, min), max) };
-}
+const sizesFor = ({ size }: Props): Record<'MinSize' | 'MaxSize' | 'DesiredCapacity', number> => ({
+  MinSize: size,
+  MaxSize: size,
+  DesiredCapacity: size,
+});
 
 function settingDifferences(pool: Pool, props: Props): Difference[] {
-  const { MinSize, MaxSize, DesiredCapacity } = sizesFor(props, pool);
+  const { MinSize, MaxSize, DesiredCapacity } = sizesFor(props);
   const actual = { size: pool.DesiredCapacity, minSize: pool.MinSize, maxSize: pool.MaxSize };
   const shrinks = DesiredCapacity < (pool.DesiredCapacity ?? pool.TotalCapacity);
   return [
@@ -187,7 +183,7 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
       };
     },
     summary: (props) => ({
-      size: sizesFor(props).DesiredCapacity,
+      size: props.size,
       machineType: props.launch.machineType,
       image: props.launch.image,
     }),
@@ -216,9 +212,7 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
       // In one write, so that a group that grows never launches from the old configuration.
       const switched = enabled && wanted !== active ? { ActiveScalingConfigurationId: wanted } : undefined;
       const settings =
-        settingDifferences(pool, props).length > 0
-          ? { ...sizesFor(props, pool), VSwitchIds: props.switchIds }
-          : undefined;
+        settingDifferences(pool, props).length > 0 ? { ...sizesFor(props), VSwitchIds: props.switchIds } : undefined;
       if (switched || settings) await api.send('ess:ModifyScalingGroup', { ScalingGroupId, ...switched, ...settings });
       if (!enabled) await api.send('ess:EnableScalingGroup', { ScalingGroupId, ActiveScalingConfigurationId: wanted });
     },

@@ -18,6 +18,7 @@ import {
   setDifferences,
 } from '../../../engine/resource.ts';
 import type { Tags } from '../../../engine/store.ts';
+import { sizeToSet } from '../../../kubernetes/machines.ts';
 import { AUTOSCALER_TAGS } from '../autoscaler.ts';
 import { groupsOf, retagMachines, stateOf } from '../launch.ts';
 import { instancesIn } from '../listings.ts';
@@ -97,8 +98,9 @@ const settingsOf = ({ MinSize, MaxSize, DesiredCapacity, LaunchTemplate }: Setti
 });
 
 function settingDifferences(group: AutoScalingGroup, props: Props): Difference[] {
-  const { size, subnetIds } = props;
-  const wanted = settingsOf(settingsFor(props));
+  const { subnetIds } = props;
+  const size = sizeToSet(props, group.DesiredCapacity ?? 0);
+  const wanted = { ...settingsOf(settingsFor(props)), size };
   return [
     ...differences(settingsOf(group), wanted).map((field) => ({
       ...field,
@@ -239,7 +241,8 @@ export function scalingGroupKind(scope: Scope): Kind<Props, GroupState> {
       }
       if (settingDifferences(state.group, props).length === 0) return;
       // Sending a size that we only read would undo what the autoscaler has done since.
-      const DesiredCapacity = props.autoscale && props.size === state.group.DesiredCapacity ? undefined : props.size;
+      const size = sizeToSet(props, state.group.DesiredCapacity ?? 0);
+      const DesiredCapacity = props.autoscale && size === state.group.DesiredCapacity ? undefined : size;
       await autoscaling.call('UpdateAutoScalingGroup', {
         AutoScalingGroupName,
         ...settingsFor(props),

@@ -4,9 +4,11 @@ import { hashOf } from '../../../base/hash.ts';
 import type { Ref, Resource } from '../../../engine/graph.ts';
 import type { MachineTemplate } from '../../../kubernetes/machines.ts';
 import { CONTROL_PLANE } from '../../../spec/schema.ts';
-import { accountKeyOf, CONTROL_PLANE_PERMISSIONS, scopesOf } from '../identity.ts';
+import { kubeEnvOf } from '../autoscaler.ts';
+import { accountKeyOf, controlPlanePermissions, scopesOf } from '../identity.ts';
 import { BASTION_PREFIX } from '../kinds/bastion.ts';
 import { groupKeyIn } from '../kinds/control-plane.ts';
+import { emailOf } from '../kinds/iam.ts';
 import { POOL_PREFIX } from '../kinds/pool.ts';
 import type { Connection, Launch } from '../launch.ts';
 import { PULL_ROLE } from '../registry.ts';
@@ -50,18 +52,20 @@ export class Machines {
   }
 
   addPools(privateRule: Resource): void {
-    const { graph, kinds, layout } = this.#draft;
+    const { graph, kinds, layout, spec } = this.#draft;
     const after = [...this.#network.wayOut, ...this.#firewalls.addRole('worker')];
-    for (const { name, size, zones, capacity, template } of layout.pools) {
+    for (const { name, size, autoscale, zones, capacity, template } of layout.pools) {
       const key = POOL_PREFIX + name;
       const launch = this.#launch(key, template);
-      const source = graph.add(kinds.instanceTemplate, this.#templateKey(key, template), (ref) => ({
+      const kubeEnv = kubeEnvOf(spec.workers.find((pool) => pool.name === name));
+      const source = graph.add(kinds.instanceTemplate, this.#templateKey(key, template, kubeEnv), (ref) => ({
         ...launch(ref),
+        kubeEnv,
         spot: capacity === 'spot',
         userData: template.userData,
         apiAddress: ref(privateRule, 'serviceName'),
       }));
-      graph.add(kinds.pool, key, (ref) => ({ template: ref(source), zones, size }), after);
+      graph.add(kinds.pool, key, (ref) => ({ template: ref(source), zones, size, autoscale }), after);
     }
   }
 
@@ -87,8 +91,8 @@ export class Machines {
   }
 
   /** The rest of a template follows from these and from fields that cannot change. No generated id is among them. */
-  #templateKey(key: string, { fingerprint, revision }: MachineTemplate): string {
-    return `${key}-${hashOf([fingerprint, revision, this.#draft.spec.tags], 6)}`;
+  #templateKey(key: string, { fingerprint, revision }: MachineTemplate, kubeEnv?: string): string {
+    return `${key}-${hashOf([fingerprint, revision, this.#draft.spec.tags, ...(kubeEnv ? [kubeEnv] : [])], 6)}`;
   }
 
   #connection(ref: Ref): Connection {
@@ -125,11 +129,14 @@ export class Machines {
   }
 
   #addAccount(key: string, policies: readonly string[]): Resource {
-    const { graph, kinds } = this.#draft;
-    const account = graph.add(kinds.serviceAccount, key, () => ({}), [this.#anchor]);
+    const { graph, kinds, scope, spec } = this.#draft;
+    const controllers = this.#accounts.get(CONTROL_PLANE);
+    const usedBy: Value = (ref) =>
+      controllers ? ref(controllers) : (spec.controlPlane.identity?.existing ?? emailOf(scope, CONTROL_PLANE));
+    const account = graph.add(kinds.serviceAccount, key, (ref) => ({ usedBy: usedBy(ref) }), [this.#anchor]);
     const own =
       key === CONTROL_PLANE
-        ? [graph.add(kinds.role, key, () => ({ permissions: CONTROL_PLANE_PERMISSIONS }), [this.#anchor])]
+        ? [graph.add(kinds.role, key, () => ({ permissions: controlPlanePermissions(spec) }), [this.#anchor])]
         : [];
     graph.add(kinds.binding, key, (ref) => ({
       email: ref(account),

@@ -5,12 +5,13 @@ import { CloudError, unless } from '../../../engine/faults.ts';
 import { Patience } from '../../../engine/patience.ts';
 import { type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
 import { CONTROL_PLANE } from '../../../spec/schema.ts';
-import { paged, type Request } from '../api/client.ts';
+import { type Gcp, paged, type Request } from '../api/client.ts';
 import type { Scope } from '../scope.ts';
 
 /** Beyond this many, one listing of the project's accounts is cheaper than asking for each. */
 const MOST_ASKED_BY_NAME = 4;
 const POLICY_VERSION = 3;
+const ACCOUNT_USER = 'roles/iam.serviceAccountUser';
 /** These hang on a Compute Engine resource, whose marks can be searched for, so that they outlive none. */
 const ANCHOR = 'health-check';
 
@@ -31,12 +32,45 @@ type Policy = z.output<typeof policySchema>;
 
 const accountId = (scope: Scope, key: string): string => scope.name(key, 30);
 const domainOf = ({ gcp }: Scope): string => `@${gcp.block.project}.iam.gserviceaccount.com`;
-const emailOf = (scope: Scope, key: string): string => accountId(scope, key) + domainOf(scope);
+export const emailOf = (scope: Scope, key: string): string => accountId(scope, key) + domainOf(scope);
 /** Undefined when the record is lost. */
 const knownKeys = ({ details }: Scope): string[] | undefined =>
   details && [...details.accounts.wanted, ...details.accounts.retired];
 
-export function serviceAccountKind(scope: Scope): Kind<Record<string, never>, undefined> {
+/** Changes a policy against its etag, since others may change it too. */
+async function editPolicy(
+  gcp: Gcp,
+  write: Request,
+  read: () => Promise<Policy>,
+  edit: (policy: Policy) => Policy,
+): Promise<void> {
+  const patience = new Patience(gcp.runtime, 'the IAM policy');
+  for (;;) {
+    const body = { policy: { ...edit(await read()), version: POLICY_VERSION } };
+    if (await unless('exists', gcp.call({ ...write, method: 'POST', body, write: 'once' }, z.object({})))) return;
+    await patience.endure(
+      new CloudError('busy', `Others keep changing the IAM policy of ${write.path.split(':')[0]}`),
+      ['busy'],
+    );
+  }
+}
+
+function granting(policy: Policy, email: string, roles: readonly string[]): Policy {
+  const bindings = structuredClone(policy.bindings);
+  for (const role of roles) {
+    const binding = bindings.find((each) => each.role === role && !each.condition);
+    const member = `serviceAccount:${email}`;
+    if (!binding) bindings.push({ role, members: [member] });
+    else if (!binding.members.includes(member)) binding.members.push(member);
+  }
+  return { ...policy, bindings };
+}
+
+/**
+ * Whoever attaches a disk to a machine must be allowed to act as its account. `usedBy` gets that on this account alone:
+ * on the project, it could act as any account there. The state is who has it.
+ */
+export function serviceAccountKind(scope: Scope): Kind<{ usedBy: string }, string[]> {
   const { gcp } = scope;
   const collection = `${gcp.projectPath}/serviceAccounts`;
   const request = (verb: string, path = collection): Request => ({
@@ -60,22 +94,48 @@ export function serviceAccountKind(scope: Scope): Kind<Record<string, never>, un
     return (await allFinished(asked)).flatMap((account) => account ?? []);
   }
 
+  const policyOf = (email: string): Promise<Policy> => {
+    const query = { 'options.requestedPolicyVersion': POLICY_VERSION };
+    const path = `${collection}/${email}:getIamPolicy`;
+    return gcp.call({ ...request('getIamPolicy', path), method: 'POST', query }, policySchema);
+  };
+
+  async function usersOf(email: string): Promise<string[]> {
+    const { bindings = [] } = (await unless('missing', policyOf(email))) ?? {};
+    return bindings.flatMap(({ role, members, condition }) => (role === ACCOUNT_USER && !condition ? members : []));
+  }
+
   return {
     name: 'service-account',
     uses: [ANCHOR],
     actions: {
-      read: ['iam.serviceAccounts.get', 'iam.serviceAccounts.list'],
-      write: ['iam.serviceAccounts.create', 'iam.serviceAccounts.delete'],
+      read: ['get', 'list', 'getIamPolicy'].map((verb) => `iam.serviceAccounts.${verb}`),
+      write: ['create', 'delete', 'setIamPolicy'].map((verb) => `iam.serviceAccounts.${verb}`),
     },
-    list: async () =>
-      scope.claim(await candidates()).map(({ key, item }) => ({ key, id: item.email, state: undefined })),
+    async list({ sweeping }) {
+      const found = scope.claim(await candidates()).map(async ({ key, item: { email } }) => ({
+        key,
+        id: email,
+        state: sweeping ? [] : await usersOf(email),
+      }));
+      return allFinished(found);
+    },
+    diff: ({ state }, { usedBy }) =>
+      state.includes(`serviceAccount:${usedBy}`) ? [] : [{ path: 'usedBy', from: null, to: usedBy }],
+    update: ({ id }, { usedBy }) =>
+      editPolicy(
+        gcp,
+        request('setIamPolicy', `${collection}/${id}:setIamPolicy`),
+        () => policyOf(id),
+        (policy) => granting(policy, usedBy, [ACCOUNT_USER]),
+      ),
     async create(_props, { key }) {
       const body = {
         accountId: accountId(scope, key),
         serviceAccount: { displayName: `${scope.cluster.name} ${key}`, description: scope.description(key) },
       };
       const { email } = await gcp.call({ ...request('create'), method: 'POST', body, write: 'once' }, accountSchema);
-      return { key, id: email, state: undefined };
+      return { key, id: email, state: [] };
     },
     delete: ({ id }) =>
       gcp.send({ ...request('delete', `${collection}/${id}`), method: 'DELETE', write: 'repeatable' }),
@@ -140,18 +200,14 @@ function withRoles(policy: Policy, email: string, roles: readonly string[]): Pol
     ...binding,
     members: binding.members.filter((member) => emailIn(member) !== email),
   }));
-  for (const role of roles) {
-    const binding = bindings.find((each) => each.role === role && !each.condition);
-    if (binding) binding.members.push(`serviceAccount:${email}`);
-    else bindings.push({ role, members: [`serviceAccount:${email}`] });
-  }
-  return { ...policy, version: POLICY_VERSION, bindings: bindings.filter(({ members }) => members.length > 0) };
+  const granted = granting({ ...policy, bindings }, email, roles);
+  return { ...granted, bindings: granted.bindings.filter(({ members }) => members.length > 0) };
 }
 
-/** The roles of one of our accounts. The policy is everyone's, so it is only ever changed against its etag. */
+/** The roles of one of our accounts on the project. */
 export function bindingKind(scope: Scope): Kind<{ email: string; roles: string[] }, string[]> {
   const { gcp, cluster } = scope;
-  const request = (verb: string, body: object): Request => ({
+  const request = (verb: string, body?: object): Request => ({
     service: 'cloudresourcemanager',
     action: `projects.${verb}`,
     method: 'POST',
@@ -161,15 +217,8 @@ export function bindingKind(scope: Scope): Kind<{ email: string; roles: string[]
   const read = (): Promise<Policy> =>
     gcp.call(request('getIamPolicy', { options: { requestedPolicyVersion: POLICY_VERSION } }), policySchema);
 
-  async function setRoles(email: string, roles: readonly string[]): Promise<void> {
-    const patience = new Patience(gcp.runtime, 'the IAM policy');
-    for (;;) {
-      const policy = withRoles(await read(), email, roles);
-      if (await unless('exists', gcp.call({ ...request('setIamPolicy', { policy }), write: 'once' }, z.object({}))))
-        return;
-      await patience.endure(new CloudError('busy', "Others keep changing the project's IAM policy"), ['busy']);
-    }
-  }
+  const setRoles = (email: string, roles: readonly string[]): Promise<void> =>
+    editPolicy(gcp, request('setIamPolicy'), read, (policy) => withRoles(policy, email, roles));
 
   return {
     name: 'iam-binding',

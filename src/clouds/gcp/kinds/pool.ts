@@ -4,7 +4,7 @@ import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
 import { newLook } from '../../../engine/observation.ts';
 import { type Difference, type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
-import type { Machine } from '../../../kubernetes/machines.ts';
+import { type Machine, type PoolLayout, sizeToSet } from '../../../kubernetes/machines.ts';
 import { fleetOf, isLeaving, labelDifferences, listMembers, type Member, relabel, type ZonalGroup } from '../fleet.ts';
 import {
   createGroup,
@@ -19,10 +19,8 @@ import type { Scope } from '../scope.ts';
 
 export const POOL_PREFIX = 'pool-';
 
-interface Props {
+interface Props extends Pick<PoolLayout, 'zones' | 'size' | 'autoscale'> {
   template: string;
-  zones: string[];
-  size: number;
 }
 
 export const sizeOf = (groups: readonly ZonalGroup[]): number =>
@@ -76,8 +74,11 @@ async function resize(scope: Scope, { group }: ZonalGroup, size: number): Promis
 
 export function poolKind(scope: Scope): Kind<Props, ZonalGroup[]> {
   /** The group of a zone that left the pool stays until it is empty. */
-  function diff({ key, state: groups }: Found<ZonalGroup[]>, { template, zones, size }: Props): Difference[] {
-    const [from, sizes] = [sizeOf(groups), sizesFor(groups, zones, size)];
+  function diff({ key, state: groups }: Found<ZonalGroup[]>, props: Props): Difference[] {
+    const { template, zones } = props;
+    const from = sizeOf(groups);
+    const size = sizeToSet(props, from);
+    const sizes = sizesFor(groups, zones, size);
     const wantedZones = [...sizes].filter(([zone, count]) => count > 0 || zones.includes(zone)).map(([zone]) => zone);
     return [
       ...(from === size ? [] : [{ path: 'size', from, to: size, disruptive: size < from }]),
@@ -134,7 +135,7 @@ export function poolKind(scope: Scope): Kind<Props, ZonalGroup[]> {
       return foundOf(scope, key, await allFinished(making));
     },
     async update(found, props) {
-      const sizes = [...sizesFor(found.state, props.zones, props.size)];
+      const sizes = [...sizesFor(found.state, props.zones, sizeToSet(props, sizeOf(found.state)))];
       await allFinished(sizes.map(([zone, size]) => updateZone(found, zone, size, props)));
     },
     async delete({ state: groups }) {

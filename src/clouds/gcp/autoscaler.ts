@@ -1,0 +1,40 @@
+// How the cluster autoscaler finds our groups, and learns what an empty one would give it.
+import { emptyNodeOf } from '../../kubernetes/addons/autoscaler.ts';
+import type { Autoscaler } from '../../kubernetes/addons/drivers.ts';
+import type { WorkerPool } from '../../spec/schema.ts';
+import { nameIn } from './api/resources.ts';
+import { groupPath } from './groups.ts';
+import { isArm } from './images.ts';
+import { POOL_PREFIX, spread } from './kinds/pool.ts';
+import type { Scope } from './scope.ts';
+
+/** The template's `kube-env`. No label or taint can hold one of the separators, and JSON is YAML. */
+export function kubeEnvOf(pool: WorkerPool | undefined): string | undefined {
+  if (!pool?.autoscale) return undefined;
+  const { labels, taints } = emptyNodeOf(pool);
+  const list = (pairs: [string, string][]): string => pairs.map((pair) => pair.join('=')).join(',');
+  const variables = [
+    'os=linux',
+    'os_distribution=ubuntu',
+    `arch=${isArm(pool.machineType) ? 'arm64' : 'amd64'}`,
+    `node_labels=${list(labels)}`,
+    `node_taints=${list(taints)}`,
+  ];
+  return JSON.stringify({ AUTOSCALER_ENV_VARS: variables.join(';') });
+}
+
+/** Bounds are a zonal group's, so each zone gets its share of the pool's. */
+function groupFlags(scope: Scope, { name, autoscale, zones: own }: WorkerPool): string[] {
+  if (!autoscale) return [];
+  const zones = own ?? scope.zones ?? [];
+  const [min, max] = [spread(new Map(), zones, autoscale.min), spread(new Map(), zones, autoscale.max)];
+  return zones.map((zone) => {
+    const group = `${scope.zonal(zone, 'instanceGroups')}/${nameIn(groupPath(scope, POOL_PREFIX + name, zone))}`;
+    return `--nodes=${min.get(zone)}:${max.get(zone)}:https://www.googleapis.com/compute/v1/${group}`;
+  });
+}
+
+export function autoscalerFor(scope: Scope): Autoscaler {
+  const groups = scope.spec?.workers.flatMap((pool) => groupFlags(scope, pool)) ?? [];
+  return { provider: 'gce', args: ['--balance-similar-node-groups=true', ...groups] };
+}
