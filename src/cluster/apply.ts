@@ -1,5 +1,6 @@
 import { KeelsonError } from '../base/errors.ts';
 import { allFinished } from '../base/runtime.ts';
+import { refuseIfLost } from '../kubernetes/quorum.ts';
 import { rollEmptyCluster } from '../kubernetes/rollout/index.ts';
 import { withoutBaseSizes } from '../kubernetes/rollout/marks.ts';
 import { generateSecrets } from '../kubernetes/secrets.ts';
@@ -41,6 +42,7 @@ async function carryOut(target: Target, options: ApplyOptions, intent: Intent): 
     const first = await survey(session, request());
     if (intent.replacing !== undefined) refuseIfBlocked(first);
     if (first.plan.changes.length > 0) refuseIfLocked(session, record, options);
+    if (first.dials) refuseIfLost(first.facts, { hopeful: true });
     refuseUnexpected(first.plan, options);
     await (record.head?.secrets ? first.design.secrets() : first.vault.checkWritable());
     if (withoutBlocked(first).changes.length === 0) return awaitHealth(session, record, first);
@@ -51,6 +53,7 @@ async function carryOut(target: Target, options: ApplyOptions, intent: Intent): 
     const lock: LockRequest = { ...options, operation: operationOf(intent), record, tags };
     return withLease(session, lock, async (lease) => {
       const current = await survey(session, { ...request(), holdsLease: true });
+      if (current.dials) refuseIfLost(current.facts, { hopeful: true });
       refuseUnexpected(current.plan, options);
       await consent.obtain(current.plan);
       const builder = new Builder(session, record, current, { epoch: lease.epoch, via: options.via });

@@ -1,6 +1,6 @@
 import { KeelsonError } from '../base/errors.ts';
 import type { Change } from '../engine/resource.ts';
-import { daysLeft } from '../kubernetes/certificates/expiry.ts';
+import { daysLeft, recordedExpiry } from '../kubernetes/certificates/expiry.ts';
 import type { Inspection } from '../kubernetes/certificates/inspect.ts';
 import { tokenRevision } from '../kubernetes/certificates/token-revision.ts';
 import { newJoinToken } from '../kubernetes/secrets.ts';
@@ -8,6 +8,8 @@ import { existingRecord } from './existing.ts';
 import { Maintenance } from './maintenance.ts';
 import { resolveTarget, type Session, withSession } from './session.ts';
 import type { CertificateReport, MaintenanceOptions, Target, TokenRotation } from './types.ts';
+
+const NOTHING_READ: Inspection = { holdings: [], missed: [] };
 
 /** Missing secrets are reported before any write. */
 async function maintain<T>(
@@ -38,14 +40,30 @@ async function reportOf(maintenance: Maintenance, now: number, found: Inspection
   };
 }
 
-/** Reads every machine's certificates over SSH, and records the earliest expiry for `plan` and `status`. */
+/** Reads the machines through a bastion that is open already; failing that, gives what the record says of them. */
+async function checkWithoutWriting(maintenance: Maintenance, now: number): Promise<CertificateReport> {
+  const { inspect, nodeMachines } = await import('../kubernetes/certificates/inspect.ts');
+  const found = await maintenance.throughOpenBastion((machines) => inspect(machines, nodeMachines(machines)));
+  if (found) return reportOf(maintenance, now, found);
+  const { certificates } = await reportOf(maintenance, now, NOTHING_READ);
+  const earliest = recordedExpiry(maintenance.recorded.body);
+  if (earliest) certificates.push({ ...earliest, name: 'earliest on record', daysLeft: daysLeft(earliest, now) });
+  const why = 'no bastion that admits this computer is open. With --via auto, the check opens SSH while it runs';
+  return { certificates, unchecked: [`Each machine's certificates: ${why}`] };
+}
+
+/**
+ * Says when the certificates expire, and writes nothing. With `via` it opens a way to the machines as `apply` does,
+ * and records the earliest expiry that it finds there for `plan` and `status`.
+ */
 export function checkCertificates(cluster: Target, options: MaintenanceOptions = {}): Promise<CertificateReport> {
   return maintain(cluster, options, async (maintenance, { cloud, mayDial }) => {
     if (!mayDial) {
-      const report = await reportOf(maintenance, cloud.now(), { holdings: [], missed: [] });
+      const report = await reportOf(maintenance, cloud.now(), NOTHING_READ);
       return { ...report, unchecked: ['The machines: the cloud is an emulator, so none is dialled'] };
     }
     maintenance.refuseUnlessReachable('check certificates');
+    if (!options.via) return checkWithoutWriting(maintenance, cloud.now());
     const { inspect, nodeMachines, recordExpiry } = await import('../kubernetes/certificates/inspect.ts');
     const found = await maintenance.locked('certs check', () =>
       maintenance.onMachines(async (machines) => {

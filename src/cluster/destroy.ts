@@ -19,7 +19,7 @@ import { secretsPlace, Vault } from './vault.ts';
 export async function planDestroy(target: Target, options: DestroyOptions = {}): Promise<Plan> {
   const resolved = resolveTarget(target);
   return withSession(resolved.cloud, options, async (session) => {
-    const record = await readRecord(session, resolved.name);
+    const record = await readRecord(session, resolved.name, options.id);
     const { plan } = await surveyTeardown(session, record, options);
     const guarded = record.head?.protected
       ? [`${resolved.name} has deletionProtection on, so destroy will refuse.`]
@@ -32,7 +32,7 @@ export async function planDestroy(target: Target, options: DestroyOptions = {}):
 export async function destroy(target: Target, options: DestroyOptions = {}): Promise<Plan> {
   const resolved = resolveTarget(target);
   return withSession(resolved.cloud, options, async (session) => {
-    const record = await readRecord(session, resolved.name);
+    const record = await readRecord(session, resolved.name, options.id);
     const consent = new Consent(options);
     const agree = async ({ subject, observation, plan }: Teardown): Promise<void> => {
       if (subject) refuseIfProtected(resolved, record);

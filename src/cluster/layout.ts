@@ -137,6 +137,12 @@ export function personalBastion({ cloud }: Design, { bastions }: ClusterView): B
   return bastions.find((bastion) => bastion.name === 'personal' && isOpen(bastion));
 }
 
+/** A running bastion that outlasts any run. */
+export function standingBastion(design: Design, view: ClusterView): Bastion | undefined {
+  const candidates = [personalBastion(design, view), view.bastions.find(({ name }) => name === 'persistent')];
+  return candidates.find((bastion) => bastion?.state === 'running');
+}
+
 /** A layout that an open bastion already matches, whatever it was opened with. */
 export function layoutAsFound(
   { cluster, body, secrets }: Design,

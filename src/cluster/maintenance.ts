@@ -5,6 +5,7 @@ import type { Session as Machines } from '../kubernetes/session.ts';
 import { withAccess } from './access.ts';
 import { Builder } from './builder.ts';
 import { refuseIfLocked } from './consent.ts';
+import { standingBastion } from './layout.ts';
 import { withLease } from './locking.ts';
 import { notFound } from './lost.ts';
 import { type Body, type ClusterRecord, entryTags, type Head } from './record.ts';
@@ -87,6 +88,32 @@ export class Maintenance {
       this.#epoch = lease.epoch;
       return work();
     });
+  }
+
+  /** Needs no lease, and writes nothing. Undefined if no bastion is open to this computer. */
+  async throughOpenBastion<T>(work: (machines: Machines) => Promise<T>): Promise<T | undefined> {
+    const { design, facts } = await this.survey();
+    const bastion = standingBastion(design, facts.view);
+    if (!bastion) return undefined;
+    const forbidden = (): never => {
+      throw new Error('A run without the lease may not write');
+    };
+    const machines = new (await import('../kubernetes/session.ts')).Session({
+      runtime: this.#session.runtime,
+      via: 'bastion',
+      facts: () => facts,
+      refresh: async () => facts,
+      secrets: () => this.secrets(),
+      openBastion: async () => bastion,
+      openDirect: forbidden,
+      controller: forbidden,
+      save: forbidden,
+    });
+    try {
+      return (await machines.access.admittedBy(bastion)) ? await work(machines) : undefined;
+    } finally {
+      machines.access.close();
+    }
   }
 
   /** Under the lease. It changes nothing in the cloud but the way in, which it closes again. */

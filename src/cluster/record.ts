@@ -66,11 +66,16 @@ export function idsInHeads(entryNames: readonly string[]): string[] {
   return ids.filter((id) => CLUSTER_ID.test(id));
 }
 
-function parseHead(name: string, entries: Entries): Head | undefined {
-  const heads = idsInHeads([...entries.keys()]).map((id) => HEAD + id);
-  if (heads.length > 1) throw corrupt(name, `it has several heads (${heads.join(', ')})`);
-  if (!heads[0]) return undefined;
-  const value = parseJson(entries.get(heads[0]));
+/** Of several heads, only a caller that names one gets any. */
+function chosenId(name: string, ids: readonly string[], wanted: string | undefined): string | undefined {
+  if (ids.length <= 1) return ids[0];
+  if (wanted !== undefined && ids.includes(wanted)) return wanted;
+  const message = `The record of cluster ${name} is damaged: it has several heads, with the ids ${ids.join(', ')}`;
+  throw new KeelsonError('corrupt', message, 'Remove the cluster that you do not want with `keelson destroy --id ID`.');
+}
+
+function parseHead(name: string, text: string | undefined): Head | undefined {
+  const value = parseJson(text);
   const version = z.object({ version: z.number() }).safeParse(value).data?.version ?? 0;
   if (version > VERSION) throw fromNewerRelease(name);
   return headSchema.safeParse(value).data;
@@ -106,11 +111,18 @@ export class ClusterRecord {
   readonly #store: Store;
   readonly #runtime: Runtime;
   readonly #owner: string | undefined;
+  readonly #wantedId: string | undefined;
   #names = new Set<string>();
 
-  /** With an `owner`, another owner's record cannot even be read. */
-  constructor(name: string, store: Store, runtime: Runtime, owner?: string) {
+  /** With an `owner`, another owner's record cannot even be read. `wantedId` chooses among several heads. */
+  constructor(
+    name: string,
+    store: Store,
+    runtime: Runtime,
+    { owner, wantedId }: { owner?: string; wantedId?: string } = {},
+  ) {
     this.#owner = owner;
+    this.#wantedId = wantedId;
     this.name = name;
     this.#store = store;
     this.#runtime = runtime;
@@ -119,17 +131,24 @@ export class ClusterRecord {
   /** A listing can fall between another run's writes, so a head with no body is read again for a while. */
   async read(known?: Entries): Promise<this> {
     let first = known;
+    let ids: string[] = [];
+    let id: string | undefined;
     await poll(this.#runtime, CHUNKS_VISIBLE_WITHIN_MS, async () => {
       this.entries = first ?? (await this.#store.list());
       first = undefined;
-      this.head = parseHead(this.name, this.entries);
+      ids = idsInHeads([...this.entries.keys()]);
+      id = chosenId(this.name, ids, this.#wantedId);
+      this.head = id === undefined ? undefined : parseHead(this.name, this.entries.get(HEAD + id));
       const body = this.head && parseBody(this.name, this.entries, this.head);
       this.body = body ?? undefined;
       return this.head && body === undefined ? undefined : true;
     });
     const owner = this.head?.owner;
     if (owner && this.#owner && owner !== this.#owner) throw new OwnedElsewhere(this.name, owner);
-    this.#names = new Set([...this.entries.keys()].filter((entry) => ENTRY.test(entry)));
+    // Beside another head, a chunk that ours does not name may be that one's.
+    const isOurs = (entry: string): boolean =>
+      ids.length <= 1 || entry === HEAD + id || entry.startsWith(`${this.head?.body}-`);
+    this.#names = new Set([...this.entries.keys()].filter((entry) => ENTRY.test(entry) && isOurs(entry)));
     return this;
   }
 
@@ -202,6 +221,6 @@ export function entryTags(cluster: ClusterIdentity, key: string, userTags: Tags 
   return { ...userTags, ...marksOf(cluster, key) };
 }
 
-export function readRecord({ cloud, runtime, host }: Session, name: string): Promise<ClusterRecord> {
-  return new ClusterRecord(name, cloud.records(name), runtime, host?.owner).read();
+export function readRecord({ cloud, runtime, host }: Session, name: string, wantedId?: string): Promise<ClusterRecord> {
+  return new ClusterRecord(name, cloud.records(name), runtime, { owner: host?.owner, wantedId }).read();
 }

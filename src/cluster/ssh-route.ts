@@ -1,16 +1,16 @@
 // All that an SSH client needs to reach one machine: a bastion, pinned host keys and the cluster's own key.
 import { KeelsonError, required } from '../base/errors.ts';
-import type { Bastion, Machine } from '../kubernetes/machines.ts';
+import type { Machine } from '../kubernetes/machines.ts';
 import { hostKeyOwner, SSH_USER } from '../kubernetes/names.ts';
 import { dialSsh } from '../kubernetes/remote/dial.ts';
 import { checkProxyCommand, proxyCommandFor } from '../kubernetes/remote/proxy-command.ts';
 import { openSsh } from '../kubernetes/remote/ssh.ts';
 import { clientKeys, hostKeys } from '../kubernetes/ssh-keys.ts';
 import { MINUTES, waitFor } from '../kubernetes/wait.ts';
-import { checkBastionOptions, lookAt, openPersonalBastion, type Standing } from './bastion.ts';
+import { checkBastionOptions, lookAt, openPersonalBastion } from './bastion.ts';
 import { existingRecord } from './existing.ts';
 import { findMachine } from './find-machine.ts';
-import { personalBastion } from './layout.ts';
+import { standingBastion } from './layout.ts';
 import { resolveTarget, withSession } from './session.ts';
 import type { BastionOptions, Target } from './types.ts';
 
@@ -27,11 +27,6 @@ export interface SshRoute {
   proxyCommand?: string;
   bastion: Hop;
   machine: Hop;
-}
-
-function runningBastion({ design, view }: Standing): Bastion | undefined {
-  const candidates = [personalBastion(design, view), view.bastions.find(({ name }) => name === 'persistent')];
-  return candidates.find((bastion) => bastion?.state === 'running');
 }
 
 function requireRunning(machine: Machine): string {
@@ -62,7 +57,7 @@ export async function sshRoute(cluster: Target, machineName: string, options: Ba
     }
 
     const secrets = await first.design.secrets();
-    const reusable = valid.allow || valid.ttlMs ? undefined : runningBastion(first);
+    const reusable = valid.allow || valid.ttlMs ? undefined : standingBastion(first.design, first.view);
     const bastion = reusable ?? (await openPersonalBastion(session, { target, record, first }, valid));
     const door = required(bastion.publicIp ?? bastion.privateIp, "the bastion's address");
     const trust = {

@@ -2,14 +2,15 @@ import { observe } from '../engine/observation.ts';
 import { daysLeft, expiryWarnings, recordedExpiry } from '../kubernetes/certificates/expiry.ts';
 import type { Health } from '../kubernetes/health/probe.ts';
 import { API_PORT, type Bastion, type ClusterView, type Machine } from '../kubernetes/machines.ts';
+import { lossWarnings } from '../kubernetes/quorum.ts';
 import { poolsOf } from '../spec/pools.ts';
 import { CONTROL_PLANE, type ClusterSpec } from '../spec/schema.ts';
 import { etcdStatus, healthOf } from './health.ts';
-import { type Design, isLiving, templateOf } from './layout.ts';
+import { type Design, isLiving, layoutOf, templateOf } from './layout.ts';
 import { lostIds, notFound } from './lost.ts';
 import { readRecord } from './record.ts';
 import { resolveTarget, withSession } from './session.ts';
-import { openSite } from './survey.ts';
+import { factsOf, openSite } from './survey.ts';
 import type { BastionStatus, ClusterStatus, PoolStatus, RunOptions, Target } from './types.ts';
 import { secretsPlace, Vault } from './vault.ts';
 
@@ -97,7 +98,10 @@ export async function status(target: Target, options: RunOptions = {}): Promise<
       kubernetes: { version: spec?.kubernetes.version ?? null, apiServerVersion: health.apiVersion ?? null },
       etcd: etcdStatus(health, view, spec?.controlPlane.count ?? 0),
       certificates: expiry ? { ...expiry, daysLeft: daysLeft(expiry, cloud.now()) } : null,
-      warnings: body ? expiryWarnings(body, cloud.now()) : [],
+      warnings: [
+        ...(design ? lossWarnings(factsOf(design, head, view, layoutOf(design, view))) : []),
+        ...(body ? expiryWarnings(body, cloud.now()) : []),
+      ],
       unchecked: health.unchecked,
     };
   });

@@ -12,6 +12,7 @@ import { Observation, observe } from '../engine/observation.ts';
 import type { Change, FieldChange } from '../engine/resource.ts';
 import { expiryWarnings, renewalChanges } from '../kubernetes/certificates/expiry.ts';
 import type { ClusterView, Layout } from '../kubernetes/machines.ts';
+import { lossWarnings } from '../kubernetes/quorum.ts';
 import { condemnations, condemned } from '../kubernetes/rollout/marks.ts';
 import type { KubernetesFacts } from '../kubernetes/run.ts';
 import { deriveSecret } from '../kubernetes/secrets.ts';
@@ -71,6 +72,7 @@ export interface Survey {
   site: Site;
   observation: Observation;
   layout: Layout;
+  facts: KubernetesFacts;
   /** The run goes on to Kubernetes after the infrastructure. */
   dials: boolean;
   agenda: Agenda;
@@ -213,7 +215,8 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
   // A full quota must not keep a repair from mending what it can.
   const checksQuotas = scope === 'whole' && !request.holdsLease && !request.ignoresQuotas;
   const quotas = checksQuotas ? await checkQuotas(cloud, goal, view, infrastructure.changes) : NO_REMARKS;
-  const steps = pendingSteps(factsOf(upgraded, head, view, layout), { whole: scope === 'whole' });
+  const facts = factsOf(upgraded, head, view, layout);
+  const steps = pendingSteps(facts, { whole: scope === 'whole' });
   steps.push(...renewalChanges(body, cloud.now()));
   const changes = [
     ...recordChanges(session, record, design.body, agenda),
@@ -227,6 +230,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
     digest: digestOf(changes, observation, cluster.id),
     changes: withoutPasswords(changes),
     warnings: [
+      ...lossWarnings(facts),
       ...specWarnings(document),
       ...infrastructure.warnings,
       ...quotas.warnings,
@@ -249,6 +253,7 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
     site,
     observation,
     layout,
+    facts,
     dials,
     agenda,
     surplus: infrastructure.surplus,

@@ -4,21 +4,13 @@ import { hashOf } from '../base/hash.ts';
 import { controlPlaneJoinConfig, initConfig, type InitOptions, joinTrust } from './kubeadm-config.ts';
 import { settle } from './machine-state.ts';
 import type { Machine } from './machines.ts';
+import { refuseIfLost } from './quorum.ts';
 import { type KubeadmJob, LOG_TAIL, startKubeadm } from './remote/scripts.ts';
 import { admitVersionOf } from './rollout/upgrade.ts';
 import type { KubernetesFacts } from './run.ts';
 import { membersOf, type Session } from './session.ts';
 import { shareApiServerSettings } from './shared-config.ts';
-import {
-  abandonedSlots,
-  etcdKey,
-  isDone,
-  machineIn,
-  memberKey,
-  memberStep,
-  recordedSlots,
-  servingSlots,
-} from './steps.ts';
+import { abandonedSlots, etcdKey, isDone, machineIn, memberKey, memberStep, servingSlots } from './steps.ts';
 import { MINUTES, NotYet, notYetIfUnreachable, waitFor } from './wait.ts';
 
 const ATTEMPTS = 2;
@@ -98,15 +90,10 @@ export async function initialise(session: Session): Promise<void> {
 const vacantSlots = (facts: KubernetesFacts): string[] =>
   servingSlots(facts).filter((slot) => !isDone(facts, memberStep(facts, slot)));
 
-function needsRestore({ cluster }: KubernetesFacts, why: string): KeelsonError {
-  const hint = 'Keelson never initialises a cluster twice. Run `keelson restore` with a backup, or destroy it.';
-  return new KeelsonError('kubernetes', `${cluster.name} needs a restore: ${why}`, hint);
-}
-
 /** Takes in the joins that a killed run left running, then makes sure that etcd can still agree. */
 export async function countMembers(session: Session): Promise<void> {
   const { run } = session;
-  if (membersOf(run.facts()).length === 0) throw needsRestore(run.facts(), 'none of its control plane members is left');
+  refuseIfLost(run.facts(), { hopeful: true });
   for (const slot of vacantSlots(run.facts())) {
     const { applied } = run.facts().progress;
     // With a member on record, the address is that of a lost machine, not of a join that was begun.
@@ -114,10 +101,7 @@ export async function countMembers(session: Session): Promise<void> {
     const machine = await runningMachine(session, slot);
     if (await settle(session, machine)) await session.perform([memberStep(run.facts(), slot)], async () => {});
   }
-  const facts = run.facts();
-  const living = membersOf(facts).length;
-  const known = recordedSlots(facts.progress.applied).filter((slot) => facts.progress.applied[memberKey(slot)]).length;
-  if (living * 2 <= known) throw needsRestore(facts, `only ${living} of its ${known} etcd members is left`);
+  refuseIfLost(run.facts(), { hopeful: false });
 }
 
 const removeNode = (session: Session, name: string): Promise<void> =>

@@ -25,6 +25,13 @@ describe('a cluster with one control plane', SLOW, () => {
     expect(status).toMatchObject({ kubernetes: { apiServerVersion: '1.34.3' }, warnings: [], unchecked: [] });
     expect(status.certificates.daysLeft).toBe(364);
     expect(machinesOf(status)).toMatchObject([0, 1].map(() => ({ ready: true, version: '1.34.3' })));
+    const { certificates, unchecked } = await json('certs', 'check');
+    expect(certificates.at(-1)).toMatchObject({
+      machine: member().nodeName,
+      name: 'earliest on record',
+      daysLeft: 364,
+    });
+    expect(unchecked).toEqual([expect.stringContaining('--via auto')]);
     expect(story.account.calls.filter(({ write }) => write)).toEqual([]);
   });
 
@@ -56,7 +63,7 @@ describe('a cluster with one control plane', SLOW, () => {
     await shell(member(), 'echo "$1" >/run/brief; kubeadm certs renew all --config /run/brief', brief);
     await expect.poll(async () => (await json('status')).unchecked.length, eventually).toBe(1);
 
-    const { certificates } = await json('certs', 'check');
+    const { certificates } = await json('certs', 'check', '--via', 'auto');
     const expired = certificates.filter(({ daysLeft }) => daysLeft < 0);
     expect(expired.map(({ machine, name }) => `${machine} ${name}`)).toEqual(
       expect.arrayContaining([
@@ -76,7 +83,7 @@ describe('a cluster with one control plane', SLOW, () => {
         .split(' ')
         .filter((pid) => before.includes(pid)),
     ).toEqual([]);
-    const renewed = (await json('certs', 'check')).certificates;
+    const renewed = (await json('certs', 'check', '--via', 'auto')).certificates;
     expect(renewed.filter(({ daysLeft }) => daysLeft < 360)).toEqual([]);
     expect(renewed).toHaveLength(certificates.length);
     // A Node looks Ready for a while after its kubelet has gone, so its next heartbeat is the proof.

@@ -1,8 +1,17 @@
 import { expect, it } from 'vitest';
+import { hashOf } from '../../src/base/hash.ts';
 import { etcdStatus } from '../../src/cluster/health.ts';
 import { revisionBump } from '../../src/kubernetes/backup/restore.ts';
-import { DAY_MS, EXPIRY_KEY, expiryWarnings, renewalChanges } from '../../src/kubernetes/certificates/expiry.ts';
+import {
+  CA_EXPIRY_KEY,
+  DAY_MS,
+  EXPIRY_KEY,
+  expiryWarnings,
+  renewalChanges,
+} from '../../src/kubernetes/certificates/expiry.ts';
 import { earliestExpiry, parseHoldings } from '../../src/kubernetes/certificates/inspect.ts';
+import { lossOf } from '../../src/kubernetes/quorum.ts';
+import { etcdKey, memberKey } from '../../src/kubernetes/steps.ts';
 import { controlPlane, newFacts, now, secrets } from '../kubernetes/fixtures.ts';
 
 it.each([
@@ -53,4 +62,37 @@ it('etcd is not healthy with a member stopped or missing, whatever its pod last 
   view.machines.pop();
   expect(etcdStatus(health, view, 3)?.healthy).toBe(false);
   expect(etcdStatus({ unchecked: [] }, view, 3)).toBeNull();
+});
+
+it('the end of a CA is announced a year ahead', () => {
+  const progress = { applied: { [CA_EXPIRY_KEY]: now.toISOString() } };
+  expect(expiryWarnings(progress, now.getTime() - 366 * DAY_MS)).toEqual([]);
+  expect(expiryWarnings(progress, now.getTime() - 300 * DAY_MS)).toEqual([
+    expect.stringContaining('CA expires on 2030-01-01'),
+  ]);
+});
+
+// By slot: a member, a lost one, one whose slot has a new machine, a stopped one, and a join that was begun.
+it.each([
+  ['member member lost', undefined, undefined],
+  ['stopped stopped stopped', undefined, undefined],
+  ['member lost replaced', 'only 1 of its 3', 'only 1 of its 3'],
+  ['replaced replaced replaced', 'none of', 'none of'],
+  ['member lost joining', undefined, 'only 1 of its 2'],
+  ['lost joining', 'none of', 'none of'],
+])('a control plane of %s needs a restore: before a look at the machines %s, after it %s', (slots, before, after) => {
+  const facts = newFacts();
+  facts.progress.phase = 'initialised';
+  facts.view.machines = slots.split(' ').flatMap((state, n) => {
+    const machine = controlPlane(n);
+    facts.progress.applied[etcdKey(machine.name)] = hashOf(machine.privateIp);
+    if (state !== 'joining') facts.progress.applied[memberKey(machine.name)] = hashOf(machine.id);
+    if (state === 'lost') return [];
+    return state === 'replaced'
+      ? controlPlane(n, 'i-new')
+      : { ...machine, state: state === 'stopped' ? state : 'running' };
+  });
+  expect([true, false].map((hopeful) => lossOf(facts, { hopeful })?.message)).toEqual(
+    [before, after].map((why) => why && expect.stringContaining(why)),
+  );
 });

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { CertificateReport, MaintenanceOptions, Target } from '../../cluster/types.ts';
 import { EXIT } from '../failure.ts';
 import { addMaintenanceFlags, type MaintenanceFlags, maintenanceOptions } from '../maintenance.ts';
+import { viaOption } from '../options.ts';
 import type { Session } from '../session.ts';
 import { targetOf } from '../target.ts';
 import { table, uncheckedLines } from '../text.ts';
@@ -32,8 +33,10 @@ async function run<T>(
 
 export function addCerts(program: Command, session: Session): void {
   const certs = program.command('certs').description('check or renew certificates, or rotate the join token');
-  addMaintenanceFlags(certs.command('check'))
-    .description("show when each machine's certificates expire")
+  const way = viaOption().default(undefined);
+  way.description = 'open this way to the machines while it runs; without it, only an open bastion is used';
+  addMaintenanceFlags(certs.command('check'), way)
+    .description('show when the certificates expire; it writes nothing unless given --via')
     .action(async (flags: MaintenanceFlags) => {
       const report = await run(session, flags, ({ checkCertificates }) => checkCertificates);
       session.result(report, () => reportText(report));

@@ -5,6 +5,10 @@ import type { Progress } from '../run.ts';
 export const DAY_MS = 86_400_000;
 export const RENEW_WITHIN_MS = 60 * DAY_MS;
 export const EXPIRY_KEY = 'certificates/expiry';
+/** Holds the earliest end of a CA. */
+export const CA_EXPIRY_KEY = 'certificates/ca-expiry';
+/** No renewal helps against that, so it needs longer notice. */
+const CA_NOTICE_DAYS = 365;
 
 export interface Expiry {
   expiresAt: string;
@@ -30,11 +34,18 @@ function dueExpiry(progress: Pick<Progress, 'applied'>, now: number): Expiry[] {
   return expiry && isDue(expiry, now) ? [expiry] : [];
 }
 
+const ending = (end: Ending, now: number): string =>
+  `${daysLeft(end, now) < 0 ? 'expired' : 'expires'} on ${end.expiresAt.slice(0, 10)}`;
+
 export function expiryWarnings(progress: Pick<Progress, 'applied'>, now: number): string[] {
-  return dueExpiry(progress, now).map((expiry) => {
-    const ends = daysLeft(expiry, now) < 0 ? 'expired' : 'expires';
-    return `A certificate on ${expiry.machine} ${ends} on ${expiry.expiresAt.slice(0, 10)}; \`keelson apply\` renews it.`;
-  });
+  const warnings = dueExpiry(progress, now).map(
+    (expiry) => `A certificate on ${expiry.machine} ${ending(expiry, now)}; \`keelson apply\` renews it.`,
+  );
+  const expiresAt = progress.applied[CA_EXPIRY_KEY];
+  if (expiresAt && daysLeft({ expiresAt }, now) < CA_NOTICE_DAYS) {
+    warnings.push(`The cluster's CA ${ending({ expiresAt }, now)}. No command replaces it: move to a new cluster.`);
+  }
+  return warnings;
 }
 
 export function renewalChanges(progress: Pick<Progress, 'applied'>, now: number): Change[] {

@@ -3,7 +3,7 @@ import { X509Certificate } from 'node:crypto';
 import type { Machine } from '../machines.ts';
 import { membersOf, type Session } from '../session.ts';
 import { MINUTES, NotYet, notYetIfUnreachable, waitFor } from '../wait.ts';
-import { EXPIRY_KEY, type Expiry, expiryText, recordedExpiry } from './expiry.ts';
+import { CA_EXPIRY_KEY, EXPIRY_KEY, type Expiry, expiryText, recordedExpiry } from './expiry.ts';
 import { LIST_CERTIFICATES } from './scripts.ts';
 
 export interface Holdings {
@@ -83,5 +83,8 @@ export function earliestExpiry({ holdings, missed }: Inspection, earlier: Expiry
 
 export async function recordExpiry(session: Session, inspection: Inspection): Promise<void> {
   const expiry = earliestExpiry(inspection, recordedExpiry(session.run.facts().progress));
-  if (expiry) await session.record({ [EXPIRY_KEY]: expiryText(expiry) });
+  if (!expiry) return;
+  const { authorities } = await session.run.secrets();
+  const ends = Object.values(authorities).map(([{ certificate }]) => endOf(certificate));
+  await session.record({ [EXPIRY_KEY]: expiryText(expiry), [CA_EXPIRY_KEY]: ends.sort()[0] });
 }

@@ -6,7 +6,7 @@ import type { Bastion, Machine } from '../machines.ts';
 import { hostKeyOwner } from '../names.ts';
 import type { KubernetesRun } from '../run.ts';
 import { clientKeys, hostKeys } from '../ssh-keys.ts';
-import { isUnreachable, MINUTES, SECONDS, unreachable, waitFor } from '../wait.ts';
+import { isUnreachable, MINUTES, NotYet, notYetIfUnreachable, SECONDS, unreachable, waitFor } from '../wait.ts';
 import { dialSsh } from './dial.ts';
 import { SSH_PORT } from './proxy-command.ts';
 import { openSsh, type SshConnection } from './ssh.ts';
@@ -36,6 +36,11 @@ export class Access {
   async to(machine: Machine): Promise<SshConnection> {
     this.#route ??= await this.#chooseRoute(machine);
     return this.#toMachine(machine, this.#route);
+  }
+
+  /** One attempt. */
+  async admittedBy(bastion: Bastion): Promise<boolean> {
+    return !((await this.#toBastion(bastion).catch(notYetIfUnreachable)) instanceof NotYet);
   }
 
   close(): void {

@@ -85,12 +85,17 @@ async function stepDown(session: Session, machine: Machine): Promise<void> {
   }
 }
 
+async function isListed(session: Session, machine: Machine): Promise<boolean> {
+  const members = await session.persist("etcd's members", () => session.etcd.members());
+  return members.some(({ address }) => address === machine.privateIp);
+}
+
 /** From the first write on, the machine counts as no member, and any later run removes it. */
 export async function release(session: Session, machine: Machine): Promise<void> {
   const slot = machine.name;
   const [recorded, own] = [session.run.facts().progress.applied[etcdKey(slot)], hashOf(machine.privateIp)];
   await session.record({ ...condemnations([machine]), [memberKey(slot)]: undefined });
-  if (recorded === own) await stepDown(session, machine);
+  if (recorded === own && (await isListed(session, machine))) await stepDown(session, machine);
   await removeMembersAt(session, [recorded, own], 'retired');
   await session.record({ [etcdKey(slot)]: undefined });
 }

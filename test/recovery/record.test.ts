@@ -1,0 +1,68 @@
+// What follows from the record alone, on simulated GCP. No machine is dialled.
+import { expect, test } from 'vitest';
+import { withLease } from '../../src/cluster/locking.ts';
+import { type ClusterRecord, readRecord } from '../../src/cluster/record.ts';
+import { withSession } from '../../src/cluster/session.ts';
+import { writeChunks } from '../../src/engine/store.ts';
+import { apply, destroy, plan, type RunOptions, status, validateSpec } from '../../src/index.ts';
+import { DAY_MS, EXPIRY_KEY } from '../../src/kubernetes/certificates/expiry.ts';
+import { memberKey } from '../../src/kubernetes/steps.ts';
+import { failureOf, openBench } from '../contract/runs.ts';
+import { clusterWith, gcpHarness } from '../gcp/harness.ts';
+
+const cluster = validateSpec(clusterWith({}));
+const { name } = cluster.metadata;
+
+function tamper(options: RunOptions, edit: (record: ClusterRecord, store) => Promise<unknown>) {
+  return withSession(cluster.spec.cloud, options, async (session) => {
+    const record = await readRecord(session, name);
+    await withLease(session, { operation: 'test', record, tags: {} }, () => edit(record, session.cloud.records(name)));
+  });
+}
+
+test('plan and status warn of a certificate near its end, and of a control plane that needs a restore', async () => {
+  const { options, writesOf } = await openBench(gcpHarness);
+  await apply(cluster, options);
+  const expiresAt = new Date(Date.now() + 30.5 * DAY_MS).toISOString();
+  const applied = { [EXPIRY_KEY]: `${expiresAt} old-timer`, [memberKey('control-plane-0')]: 'a machine that is gone' };
+  await tamper(options, (record) => record.update({ phase: 'initialised' }, { applied }));
+
+  const warnings = expect.arrayContaining([
+    expect.stringContaining(`A certificate on old-timer expires on ${expiresAt.slice(0, 10)}`),
+    expect.stringContaining('needs a restore: none of its control plane members is left'),
+  ]);
+  const writes = await writesOf(async () => {
+    expect(await status(cluster, options)).toMatchObject({ warnings, certificates: { daysLeft: 30 } });
+    const unchecked = expect.arrayContaining(['update certificates machines']);
+    expect(await plan(cluster, options)).toMatchObject({ warnings, unchecked });
+  });
+  expect(writes).toEqual([]);
+});
+
+test.each(['stray', 'built'])('of two heads, destroy takes the one that is named: first the %s one', async (first) => {
+  const { account, options, writesOf, empty } = await openBench(gcpHarness);
+  await apply(cluster, options);
+  const ids = { built: (await status(cluster, options)).id, stray: 'abcdefghij' };
+  await tamper(options, async ({ head, body }, store) => {
+    await writeChunks(store, 'body-0123456789', body, {});
+    await store.create(`head-${ids.stray}`, JSON.stringify({ ...head, id: ids.stray, body: 'body-0123456789' }), {});
+  });
+
+  const writes = await writesOf(async () => {
+    for (const run of [apply, destroy]) {
+      const { message, hint } = await failureOf(run(cluster, options));
+      expect([message, hint]).toEqual([expect.stringContaining(ids.stray), expect.stringContaining('destroy --id')]);
+    }
+  });
+  expect(writes).toEqual([]);
+
+  await destroy(cluster, { ...options, id: ids[first] });
+  const left = await status(cluster, options);
+  expect(left).toMatchObject({
+    id: first === 'stray' ? ids.built : ids.stray,
+    kubernetes: { version: cluster.spec.kubernetes.version },
+  });
+  expect(left.pools[0].machines.length > 0).toBe(first === 'stray');
+  await destroy(cluster, options);
+  expect(await account.inventory()).toEqual(empty);
+});
