@@ -1,16 +1,19 @@
 // The real CLI against moto, with every instance booted in the node lab. Each group's tests are one story, in order.
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { type AwsAccount, openAwsAccount } from '../support/aws/account.ts';
 import { awsAdapter } from '../support/rig/aws.ts';
 import {
   etcdctl,
   eventually,
   expectEtcdMembers,
+  expectKubeadmRuns,
   expectNoLeak,
   expectPodRuns,
   expectReadyNodes,
   keyFragments,
 } from '../support/rig/checks.ts';
+import { tellAsStory } from '../support/rig/day-two.ts';
 import { Rig, type RigOptions } from '../support/rig/rig.ts';
 import { LAB_CIDR } from '../support/rig/world.ts';
 
@@ -42,6 +45,7 @@ function withRig(options: RigOptions): void {
     before = await account.inventory();
     rig = await Rig.start(awsAdapter(account), options);
   }, SLOW.timeout);
+  tellAsStory(() => rig);
   afterAll(() => rig?.close().finally(() => account.close()));
 }
 
@@ -62,17 +66,18 @@ describe('three control planes on a private network, reached from the internet',
     workers: [{ name: 'general', count: 1, machineType, labels: { team: 'shop' }, taints, scripts }],
   };
   const cluster = clusterWith(spec);
+  const changed = clusterWith({
+    ...spec,
+    api: { extraNames: ['k8s.shop.example'] },
+    network: { cidr: LAB_CIDR, kubeProxy: 'nftables' },
+  });
   const nodes = () => [...rig.machines('control-plane'), ...rig.machines('worker')];
-  const joinIsRunning = async (machine) =>
-    (await rig.lab.exec(machine, 'systemctl', 'list-units', 'keelson-kubeadm.service')).includes('running');
   withRig({});
 
   it('is finished by the next apply after a SIGKILL during the second join', async () => {
     const first = rig.spawn(APPLY, cluster);
     await first.shows(/kubeadm join[^]*kubeadm join/);
-    const anyJoinIsRunning = async () =>
-      (await Promise.all(rig.machines('control-plane').map(joinIsRunning))).includes(true);
-    await expect.poll(anyJoinIsRunning, { ...eventually, interval: 100 }).toBe(true);
+    await vi.waitFor(() => expectKubeadmRuns(rig), { ...eventually, interval: 100 });
     first.child.kill('SIGKILL');
     expect((await first.finished).stderr).toContain('through the bastion');
     const machines = nodes();
@@ -145,11 +150,6 @@ describe('three control planes on a private network, reached from the internet',
     await elbv2.deleteLoadBalancer({ LoadBalancerArn: internal?.LoadBalancerArn });
     await rig.caughtUp();
 
-    const changed = clusterWith({
-      ...spec,
-      api: { extraNames: ['k8s.shop.example'] },
-      network: { cidr: LAB_CIDR, kubeProxy: 'nftables' },
-    });
     const healing = rig.spawn(APPLY, changed);
     await healing.shows(/kubeadm join/);
     const fresh = rig.machines('control-plane').find((machine) => !kept.includes(machine))!;
@@ -180,6 +180,34 @@ describe('three control planes on a private network, reached from the internet',
     expect(await rig.lab.exec(rig.machines('worker')[0], 'curl', '-sS', 'http://127.0.0.1:10249/proxyMode')).toBe(
       'nftables',
     );
+  });
+
+  it('refuses to initialise again when all three are lost, and is restored to what it held at the backup', async () => {
+    const file = join(rig.lab.folder, 'shop.backup');
+    await rig.keelson(['backup', '-o', file], changed);
+    await rig.kubectl(kubeconfig, 'create', 'secret', 'generic', 'too-late');
+    await account.direct.ec2.terminateInstances({ InstanceIds: rig.machines('control-plane').map(({ id }) => id) });
+    await rig.caughtUp();
+
+    account.calls.length = 0;
+    const { code, stderr } = await rig.spawn(APPLY, changed).finished;
+    expect(code).toBe(1);
+    expect(stderr).toMatch(/shop needs a restore[^]*keelson restore/);
+    expect(account.calls.filter(({ write }) => write)).toEqual([]);
+
+    await rig.keelson(['restore', file, '--yes', '--timeout', '12m'], changed);
+    const numbers = await rig.kubectl(
+      kubeconfig,
+      'get',
+      'secrets',
+      '-o',
+      'jsonpath={range .items[*]}{.data.number};{end}',
+    );
+    expect(numbers).toBe(`${btoa('plain-as-day')};`);
+    // A restore waits only for the control plane.
+    await vi.waitFor(() => expectReadyNodes(rig, kubeconfig, 4), eventually);
+    await expectEtcdMembers(rig, kubeconfig, rig.machines('control-plane')[0]);
+    expect(JSON.parse((await rig.keelson(['plan', '--json'], changed)).stdout).changes).toEqual([]);
   });
 
   it('is destroyed without a trace, and has shown no key', () => expectCleanDestroy(cluster));

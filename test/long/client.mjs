@@ -2,6 +2,7 @@
 // Until its input ends, writes to the API through the load balancer and follows the pods of `web`. Prints what it saw.
 import { readFileSync } from 'node:fs';
 import { request } from 'node:https';
+import { loadavg } from 'node:os';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 
@@ -37,7 +38,8 @@ async function write() {
     const metadata = { name: `write-${n}`, labels: { writer: 'test' } };
     const reply = await call('POST', 'configmaps', { metadata }).catch(() => undefined);
     reply?.on('error', () => {}).resume();
-    seen.longestGapMs = Math.max(seen.longestGapMs, Math.round(performance.now() - last));
+    const gapMs = Math.round(performance.now() - last);
+    if (gapMs > seen.longestGapMs) Object.assign(seen, { longestGapMs: gapMs, at: new Date(), loadThen: loadavg()[0] });
     if (reply?.statusCode === 201) {
       seen.acknowledged.push(metadata.name);
       last = performance.now();

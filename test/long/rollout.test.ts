@@ -1,6 +1,6 @@
-// Drains and replacements on a living cluster with one member. The tests are one story, in order. test/long has three.
+// Drains and replacements on a living cluster. The tests are one story, in order.
 import { describe, expect, it } from 'vitest';
-import { eventually, expectEtcdMembers, expectReadyNodes } from '../support/rig/checks.ts';
+import { etcdctl, eventually, expectEtcdMembers, expectReadyNodes } from '../support/rig/checks.ts';
 import { clusterWith, machineType, useRig, workload } from '../support/rig/day-two.ts';
 
 const CONSENT = ['--yes', '--allow-disruption'];
@@ -23,9 +23,29 @@ describe('a cluster with a workload', { timeout: 1_200_000 }, () => {
     kubectl('apply', '-f', world.rig.file('web.json', workload(2, minAvailable)));
   const labelled = withPool({ labels: { team: 'shop' } });
 
+  const members = () => world.rig.machines('control-plane');
+  const withMembers = (controlPlane: object) =>
+    withPool({ labels: { team: 'shop' } }, { controlPlane: { machineType, ...controlPlane } });
+
   it('comes up', async () => {
-    await world.rig.keelson(APPLY, withPool({}));
+    await world.rig.keelson(APPLY, withPool({ count: 3 }));
     kubeconfig = (await world.rig.keelson(['kubeconfig'], withPool({}))).stdout;
+    await kubectl('apply', '-f', world.rig.file('web.json', workload(3, 2)));
+    await kubectl('rollout', 'status', 'deployment/web', '--timeout=300s');
+  });
+
+  it('shrinks a pool by the machines that it has drained', async () => {
+    const before = workers();
+    const { stderr } = await world.rig.keelson(APPLY, withPool({}));
+    await world.rig.caughtUp();
+    const [kept] = workers();
+    const steps = [...stderr.matchAll(/(Draining|Deleting machine) (\S+)/g)];
+    const [first, second] = new Set(steps.map(([, , id]) => id));
+    expect([first, second, kept].sort()).toEqual(before.sort());
+    expect(steps.map(([line]) => line)).toEqual(
+      [first, second].flatMap((id) => [`Draining ${id}`, `Deleting machine ${id}`]),
+    );
+    await expectReadyNodes(world.rig, kubeconfig, 2);
     await budget(2);
     await kubectl('rollout', 'status', 'deployment/web', '--timeout=300s');
   });
@@ -81,6 +101,34 @@ describe('a cluster with a workload', { timeout: 1_200_000 }, () => {
     expect(rig.machines('control-plane').map(({ id }) => id)).toEqual([expect.not.stringContaining(old.id)]);
     await expectReadyNodes(rig, kubeconfig, 2);
     await expectEtcdMembers(rig, kubeconfig, rig.machines('control-plane')[0]);
+    expect(await kubectl('get', 'deployment/web', '-o', 'name')).toContain('web');
+    expect(JSON.parse((await rig.keelson(['plan', '--json'], labelled)).stdout).changes).toEqual([]);
+  });
+
+  it('grows to three members', async () => {
+    await world.rig.keelson(APPLY, withMembers({ count: 3 }));
+    await expectReadyNodes(world.rig, kubeconfig, 4);
+    await expectEtcdMembers(world.rig, kubeconfig, members()[0]);
+  });
+
+  it('keeps all three when the first of their replacements never joins', async () => {
+    const before = members();
+    const broken = withMembers({ count: 3, scripts: { preInstall: 'exit 1' } });
+    const { code, stderr } = await world.rig.spawn(APPLY, broken).finished;
+    expect(code, stderr).toBe(1);
+    expect(stderr).toContain('scripts.preInstall failed');
+    expect(members()).toEqual([...before, expect.anything()]);
+    expect(await cordoned()).toBe('');
+    const list = await etcdctl(world.rig, kubeconfig, before[0], 'member', 'list', '-w', 'json');
+    expect(JSON.parse(list).members).toHaveLength(3);
+  });
+
+  it('drops that machine and shrinks to one member, which keeps the data', async () => {
+    const { rig } = world;
+    await rig.keelson(APPLY, labelled);
+    await rig.caughtUp();
+    await expectReadyNodes(rig, kubeconfig, 2);
+    await expectEtcdMembers(rig, kubeconfig, members()[0]);
     expect(await kubectl('get', 'deployment/web', '-o', 'name')).toContain('web');
     expect(JSON.parse((await rig.keelson(['plan', '--json'], labelled)).stdout).changes).toEqual([]);
   });

@@ -1,6 +1,7 @@
 // A three-member cluster through a minor upgrade, under load and killed three times. The tests are one story, in order.
 import { spawn } from 'node:child_process';
 import { readdirSync } from 'node:fs';
+import { loadavg } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
@@ -60,7 +61,7 @@ describe('three members', { timeout: 3_600_000 }, () => {
     }
     await rig.keelson(APPLY, cluster);
     const { acknowledged, ...seen } = await stopClient();
-    console.log({ acknowledged: acknowledged.length, ...seen });
+    console.log({ acknowledged: acknowledged.length, ...seen, load: loadavg() });
 
     const stored = await kubectl('get', 'configmaps', '-l', 'writer=test', '-o', 'jsonpath={.items[*].metadata.name}');
     const kept = new Set(stored.split(' '));

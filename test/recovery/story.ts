@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect } from 'vitest';
 import { type AwsAccount, openAwsAccount } from '../support/aws/account.ts';
 import { awsAdapter } from '../support/rig/aws.ts';
 import { eventually } from '../support/rig/checks.ts';
+import { tellAsStory } from '../support/rig/day-two.ts';
 import { Rig, type RigOptions } from '../support/rig/rig.ts';
 import { LAB_CIDR } from '../support/rig/world.ts';
 
@@ -36,6 +37,7 @@ export class Story {
       await this.run(...APPLY);
       this.kubeconfig = (await this.run('kubeconfig')).stdout;
     }, SLOW.timeout);
+    tellAsStory(() => this.rig);
     afterAll(() => this.rig?.close().finally(() => this.account.close()));
   }
 

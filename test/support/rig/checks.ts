@@ -27,6 +27,14 @@ export async function expectPodRuns(rig: Rig, kubeconfig: string, name: string):
   expect(await kubectl('logs', name)).toContain('Address: 10.96.0.1');
 }
 
+/** On some control plane machine. */
+export async function expectKubeadmRuns(rig: Rig): Promise<void> {
+  const units = rig
+    .machines('control-plane')
+    .map((each) => rig.lab.exec(each, 'systemctl', 'list-units', 'keelson-kubeadm.service'));
+  expect((await Promise.all(units)).join('')).toContain('running');
+}
+
 export function etcdctl(rig: Rig, kubeconfig: string, member: Booted, ...args: string[]): Promise<string> {
   const pki = '/etc/kubernetes/pki/etcd';
   const flags = [`--cacert=${pki}/ca.crt`, `--cert=${pki}/peer.crt`, `--key=${pki}/peer.key`];

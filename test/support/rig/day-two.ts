@@ -1,5 +1,5 @@
 // What the tests of rollouts share: a cluster on emulated AWS, and a workload with a disruption budget.
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach } from 'vitest';
 import { type AwsAccount, openAwsAccount } from '../aws/account.ts';
 import { awsAdapter } from './aws.ts';
 import { Rig } from './rig.ts';
@@ -14,6 +14,19 @@ export const clusterWith = (spec: object) => ({
   spec: { cloud: { aws: { region: 'us-east-1' } }, network: { cidr: LAB_CIDR }, ...spec },
 });
 
+/** For tests that build on one another: the first failure shows the machines' logs, and fails the rest at once. */
+export function tellAsStory(rig: () => Rig): void {
+  let failed: string | undefined;
+  beforeEach(() => {
+    if (failed) throw new Error(`Not run, since "${failed}" failed`);
+  });
+  afterEach(async ({ task }) => {
+    if (failed || task.result?.state !== 'fail') return;
+    failed = task.name;
+    console.error(await rig().postMortem());
+  });
+}
+
 /** Filled in before the file's tests. Backups go into the lab's folder. */
 export function useRig(): { account: AwsAccount; rig: Rig } {
   const world = {} as { account: AwsAccount; rig: Rig };
@@ -24,6 +37,7 @@ export function useRig(): { account: AwsAccount; rig: Rig } {
     world.rig = await Rig.start({ ...adapter, env }, { inside: true });
     env.XDG_STATE_HOME = world.rig.lab.folder;
   }, 900_000);
+  tellAsStory(() => world.rig);
   afterAll(() => world.rig?.close().finally(() => world.account.close()));
   return world;
 }

@@ -19,6 +19,12 @@ export interface RigOptions {
   inside?: boolean;
 }
 
+const stamped = (text: string): string => text.replace(/^(?=.)/gm, `${new Date().toISOString().slice(11, 19)} `);
+
+const POST_MORTEM = `tail -n 25 /var/log/keelson.log
+journalctl -q --no-pager -o cat -n 10 -u kubelet | cut -c -300
+for log in /var/log/pods/kube-system_{etcd,kube-apiserver}-*/*/*.log; do echo "- $log"; tail -n 12 "$log" | cut -c -400; done`;
+
 export class Rig {
   readonly lab = new NodeLab();
   readonly controller = new CloudControllerStandIn(this.lab);
@@ -68,7 +74,7 @@ export class Rig {
     const file = spec ? ['-f', this.file('cluster.yaml', JSON.stringify(spec))] : [];
     const env = { ...this.#adapter.env, KEELSON_DIAL_MACHINES: '1' };
     const running = startCli([...args, ...file], { env, prefix: this.lab.netPrefix });
-    if (process.env.RIG_VERBOSE) running.child.stderr.pipe(process.stderr);
+    if (process.env.RIG_VERBOSE) running.child.stderr.on('data', (text) => process.stderr.write(stamped(text)));
     // With the rig broken it would only wait for its time limit. `close` throws the cause.
     const end = () => running.child.kill('SIGKILL');
     this.#stop.signal.addEventListener('abort', end);
@@ -96,6 +102,15 @@ export class Rig {
     const path = join(this.lab.folder, name);
     writeFileSync(path, text);
     return path;
+  }
+
+  /** The end of each machine's logs, for a test that has failed. */
+  async postMortem(): Promise<string> {
+    const reports = this.machines().map(async (machine) => {
+      const logs = await this.lab.exec(machine, 'bash', '-c', `{ ${POST_MORTEM}; } 2>/dev/null; true`).catch(String);
+      return `=== ${machine.role} ${machine.id} at ${machine.privateIp}\n${logs}`;
+    });
+    return (await Promise.all(reports)).join('\n');
   }
 
   /** Throws if the rig itself failed. */
