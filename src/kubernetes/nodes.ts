@@ -20,6 +20,7 @@ const nodeSchema = z.object({
   }),
   spec: z.object({ unschedulable: z.boolean().optional(), taints: z.array(z.object({ key: z.string() })).default([]) }),
   status: z.object({
+    volumesAttached: z.array(z.object({ name: z.string() })).optional(),
     conditions: z.array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() })).default([]),
   }),
 });

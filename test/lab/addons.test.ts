@@ -63,7 +63,7 @@ describe.each(Object.entries(DRIVERS))('the built-in add-ons of %s', (_cloud, dr
     const session = sessionOn(facts);
     onTestFinished(() => server.kubectl('delete', 'storageclass', '--all'));
     await applyAddons(session);
-    expect(Object.keys(facts.progress.applied)).toHaveLength(addonsOf(facts).length);
+    expect(Object.keys(facts.progress.applied)).toHaveLength(addonsOf(facts).filter(({ wanted }) => wanted).length);
     expect(await get('storageclass', 'default')).toMatchObject({ provisioner: drivers.storage.name });
     const pods = (await daemons()).map(({ metadata: { name, namespace }, spec }) => ({
       apiVersion: 'v1',

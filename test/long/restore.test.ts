@@ -5,7 +5,8 @@ import { APPLY, loseSecrets, SLOW, Story } from '../recovery/story.ts';
 import { eventually, expectEtcdMembers, expectKubeadmRuns, expectReadyNodes } from '../support/rig/checks.ts';
 
 describe('a cluster with three control planes', SLOW, () => {
-  const story = new Story(3, { inside: true });
+  // Its etcd is restored by another tool than that of 1.34, which the other tests use.
+  const story = new Story(3, { inside: true }, '1.33.4');
   const members = () => story.rig.machines('control-plane');
   const file = () => join(story.rig.lab.folder, 'shop.backup');
 

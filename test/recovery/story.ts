@@ -17,14 +17,14 @@ export class Story {
   kubeconfig = '';
   readonly cluster: object;
 
-  constructor(controlPlanes: number, options: RigOptions) {
+  constructor(controlPlanes: number, options: RigOptions, version = '1.34.3') {
     this.cluster = {
       apiVersion: 'keelson.dev/v1',
       kind: 'Cluster',
       metadata: { name: 'shop' },
       spec: {
         cloud: { aws: { region: 'us-east-1' } },
-        kubernetes: { version: '1.34.3' },
+        kubernetes: { version },
         zones: ['us-east-1a'],
         network: { cidr: LAB_CIDR },
         controlPlane: { count: controlPlanes, machineType },

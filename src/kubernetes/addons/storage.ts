@@ -119,7 +119,8 @@ function storageClass(driver: StorageDriver, name: string, parameters: object, i
     kind: 'StorageClass',
     metadata: { name, annotations },
     provisioner: driver.name,
-    parameters,
+    // The API server stores no empty map, and takes a second one for a change.
+    parameters: Object.keys(parameters).length > 0 ? parameters : undefined,
     allowVolumeExpansion: true,
     // A disk belongs to one zone, so it is made where its pod is placed.
     volumeBindingMode: 'WaitForFirstConsumer',

@@ -30,8 +30,10 @@ cd ${STAGE}
 gunzip >snapshot
 image=$(kubeadm config images list --config config | grep /etcd:)
 [ -n "$(ctr -n k8s.io images list -q "name==$image")" ] || kubeadm config images pull --config config
+# Kubernetes' images of etcd 3.5 have no etcdutl, and etcdctl restores nothing from 3.6 on.
+case $image in */etcd:3.5.*) tool=etcdctl ;; *) tool=etcdutl ;; esac
 ctr -n k8s.io run --rm --mount type=bind,src=${STAGE},dst=/restore,options=rbind:rw "$image" "keelson-restore-$$" \\
-  etcdutl snapshot restore /restore/snapshot --data-dir /restore/data --name ${quote(nodeName)} \\
+  $tool snapshot restore /restore/snapshot --data-dir /restore/data --name ${quote(nodeName)} \\
   --initial-cluster ${quote(`${nodeName}=${peer}`)} --initial-advertise-peer-urls ${quote(peer)} \\
   --initial-cluster-token restored-${revisionBump} --bump-revision ${revisionBump} --mark-compacted
 rm snapshot`;

@@ -40,7 +40,7 @@ function setCordon(session: Session, { metadata: { name } }: Node, on: boolean):
   return session.api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name } }, patch);
 }
 
-async function nodesOf(session: Session, machines: readonly Machine[]): Promise<Node[]> {
+export async function nodesOf(session: Session, machines: readonly Machine[]): Promise<Node[]> {
   const names = new Set(machines.map(({ nodeName }) => nodeName));
   return (await listNodes(session.api)).filter(({ metadata }) => names.has(metadata.name));
 }

@@ -40,7 +40,10 @@ export interface Occupants {
   awaitQuorum(staying: readonly Machine[], leaver?: Machine): Promise<void>;
   /** Ends a control plane machine's service and its membership of etcd. */
   release(machine: Machine): Promise<void>;
-  /** Notes that machines are past saving, so that a later run finishes their removal whatever the spec says then. */
+  /**
+   * Notes that drained workers are past saving, so that a later run finishes their removal whatever the spec says
+   * then, and lets their load balancers and disks go.
+   */
   condemn(machines: readonly Machine[]): Promise<void>;
   /** Clears away what deleted machines left. */
   tidy(): Promise<void>;

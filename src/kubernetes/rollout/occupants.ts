@@ -10,6 +10,7 @@ import type { Occupants } from './fleet.ts';
 import { forgetGone } from './index.ts';
 import { condemnations } from './marks.ts';
 import { awaitQuorum, isHealthy, release } from './members.ts';
+import { vacate } from './vacate.ts';
 
 async function standings(session: Session, machines: readonly Machine[]): Promise<(machine: Machine) => Standing> {
   const listed = await session.persist('the list of nodes', () => listNodes(session.api));
@@ -51,7 +52,10 @@ export function occupantsOf(session: Session): Occupants {
       await awaitQuorum(session, staying, leaver);
     },
     release: (machine) => release(session, machine),
-    condemn: (machines) => session.record(condemnations(machines)),
+    async condemn(machines): Promise<void> {
+      await session.record(condemnations(machines));
+      await vacate(session, machines);
+    },
     tidy: () => forgetGone(run, removeNode),
   };
 }

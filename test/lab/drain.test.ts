@@ -1,0 +1,112 @@
+// Drains against a real API server. No controller runs, so the tests write the statuses; the clock is a fake.
+import { connect } from 'node:net';
+import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { drain } from '../../src/kubernetes/rollout/drain.ts';
+import { vacate } from '../../src/kubernetes/rollout/vacate.ts';
+import { generateSecrets } from '../../src/kubernetes/secrets.ts';
+import { Session } from '../../src/kubernetes/session.ts';
+import { cluster, newFacts } from '../kubernetes/fixtures.ts';
+import { type ApiServer, startApiServer } from '../support/api-server.ts';
+
+// The API's port is fixed in a cluster, but not here.
+vi.mock('../../src/kubernetes/remote/ssh.ts', async (original) => ({
+  ...(await original<object>()),
+  dial: async () => connect(server.port, '127.0.0.1'),
+}));
+// The server checks a client's certificate by the real clock.
+vi.mock('../../src/kubernetes/pki.ts', async (original) => {
+  const pki = await original();
+  return { ...pki, issueClient: (ca, subject, _now, lifeMs) => pki.issueClient(ca, subject, new Date(), lifeMs) };
+});
+
+const secrets = await generateSecrets(cluster, new Date());
+let server: ApiServer;
+beforeAll(async () => void (server = await startApiServer(secrets.authorities.cluster[0])), 300_000);
+afterAll(() => server?.close());
+
+const setStatus = (object: string, status: object) =>
+  server.kubectl('patch', object, '--subresource=status', '--type=merge', '-p', JSON.stringify({ status }));
+
+/** Each pause lasts at least `stepMs`, and `meanwhile` runs in it. */
+async function leaving(name: string, stepMs: number, meanwhile = async (): Promise<unknown> => {}) {
+  await server.apply({ apiVersion: 'v1', kind: 'Node', metadata: { name } });
+  const seen = { sleptMs: 0, warnings: [] };
+  const sleep = async (ms: number) => {
+    seen.sleptMs += Math.max(ms, stepMs);
+    await meanwhile();
+  };
+  const runtime = {
+    clock: { now: () => seen.sleptMs, sleep },
+    signal: new AbortController().signal,
+    emit: ({ type, message }) => type === 'warning' && seen.warnings.push(message),
+  };
+  const session = new Session({ runtime, facts: newFacts, secrets: async () => secrets });
+  return { session, seen, machines: [{ nodeName: name }] };
+}
+
+it('a drain that a budget blocks times out naming the pod and the budget, and the pod stays', async () => {
+  const { session, machines } = await leaving('held', 300_000);
+  const labels = { app: 'web' };
+  await server.apply(
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default' } },
+    {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: 'web-0', labels },
+      spec: { nodeName: 'held', containers: [{ name: 'web', image: 'web' }] },
+    },
+    {
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata: { name: 'web-budget' },
+      spec: { minAvailable: 1, selector: { matchLabels: labels } },
+    },
+  );
+  await setStatus('pod/web-0', { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] });
+  await setStatus('pdb/web-budget', {
+    observedGeneration: 1,
+    currentHealthy: 1,
+    desiredHealthy: 1,
+    disruptionsAllowed: 0,
+    expectedPods: 1,
+  });
+  await expect(drain(session, machines)).rejects.toThrow(/Timed out.*pod default\/web-0 cannot be evicted.*web-budget/);
+  expect(await server.kubectl('get', 'pod/web-0', '-o', 'jsonpath={.metadata.deletionTimestamp}')).toBe('');
+});
+
+const volumesAttached = [{ name: 'kubernetes.io/csi/disk-1', devicePath: '' }];
+
+it('a drained node is kept until its volumes are detached', async () => {
+  const { session, seen, machines } = await leaving('slow', 5000, () =>
+    setStatus('node/slow', { volumesAttached: [] }),
+  );
+  await setStatus('node/slow', { volumesAttached });
+  await vacate(session, machines);
+  expect(seen).toEqual({ sleptMs: 5000, warnings: [] });
+});
+
+it('a volume that never comes off does not stop the rollout', async () => {
+  const { session, seen, machines } = await leaving('stuck', 60_000);
+  await setStatus('node/stuck', { volumesAttached });
+  await vacate(session, machines);
+  expect(seen).toEqual({
+    sleptMs: 120_000,
+    warnings: [expect.stringContaining('stuck holds kubernetes.io/csi/disk-1')],
+  });
+});
+
+it("a drained node leaves Services' load balancers, which get time to notice", async () => {
+  const { session, seen, machines } = await leaving('serving', 0);
+  await server.kubectl('create', 'service', 'loadbalancer', 'web', '--tcp=80');
+  await vacate(session, machines);
+  const excluded = await server.kubectl(
+    'get',
+    'nodes',
+    '-l',
+    'node.kubernetes.io/exclude-from-external-load-balancers',
+    '-o',
+    'name',
+  );
+  expect(excluded).toContain('node/serving');
+  expect(seen.sleptMs).toBe(30_000);
+});
