@@ -24,17 +24,14 @@ test("the control plane may act as this cluster's accounts, and as no other in t
   expect((await apply(cluster, options)).unchecked).toContain('create addon storage');
   const emails = (await account.all('serviceAccounts')).map(({ email }) => email);
   const controlPlane = emails.find((email) => email.includes('control'));
-  const actingAs = async () =>
-    Object.keys((await account.inventory()).grants).filter((grant) => grant.startsWith('roles/iam.serviceAccountUser'));
-  const expected = emails.map((email) =>
-    expect.stringMatching(` serviceAccount:${controlPlane} .*/${email}/iamPolicy$`),
-  );
-  expect(await actingAs()).toEqual(expect.arrayContaining(expected));
-  expect(await actingAs()).toHaveLength(2);
+  const bindings = [{ role: 'roles/iam.serviceAccountUser', members: [`serviceAccount:${controlPlane}`] }];
+  const policies = () => account.all('serviceAccountPolicies');
+  expect(await policies()).toMatchObject([{ bindings }, { bindings }]);
+  expect(await account.all('grants')).toMatchObject([{ role: expect.stringContaining('keelson_control_plane') }]);
 
   await account.send('POST', `/v1/projects/-/serviceAccounts/${controlPlane}:setIamPolicy`, { policy: {} });
   expect((await apply(cluster, options)).changes).toMatchObject([{ action: 'update', kind: 'service-account' }]);
-  expect(await actingAs()).toHaveLength(2);
+  expect(await policies()).toMatchObject([{ bindings }, { bindings }]);
 
   // A disk as the driver would label it.
   const { storage: driver } = await driversOf(cluster, options);

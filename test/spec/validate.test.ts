@@ -282,3 +282,10 @@ test.each([
     expect.objectContaining({ code: 'usage', message: expect.stringContaining(words) }),
   );
 });
+
+test.each([
+  [{ alibaba: { region: 'eu-central-1' } }, /Alibaba Cloud: .*metadata tokens/],
+  [{ openstack: { externalNetwork: 'public' } }, /OpenStack: .*Magnum/],
+])('autoscale is refused on %j, with the reason', (cloud, why) => {
+  expect(() => validateSpec(documentWith({ cloud, ...autoscaled({}) }))).toThrow(why);
+});

@@ -36,5 +36,7 @@ function groupFlags(scope: Scope, { name, autoscale, zones: own }: WorkerPool): 
 
 export function autoscalerFor(scope: Scope): Autoscaler {
   const groups = scope.spec?.workers.flatMap((pool) => groupFlags(scope, pool)) ?? [];
-  return { provider: 'gce', args: ['--balance-similar-node-groups=true', ...groups] };
+  // A rollout can leave a zone below its share of the minimum.
+  const spreading = ['--balance-similar-node-groups=true', '--enforce-node-group-min-size=true'];
+  return { provider: 'gce', args: [...spreading, ...groups] };
 }

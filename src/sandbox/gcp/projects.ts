@@ -23,8 +23,9 @@ const readShape = shape({ options: shape({ requestedPolicyVersion: whole }).opti
 type Binding = z.output<typeof bindingShape>;
 export type Policy = Entry<{ bindings: Binding[]; auditConfigs?: unknown; etag: string }>;
 
+const isAccount = (owner: string): boolean => owner.includes('/');
 /** `owner` is a project's id, or an account's path. */
-export const policyPath = (owner: string): string => `${owner.includes('/') ? owner : `projects/${owner}`}/iamPolicy`;
+export const policyPath = (owner: string): string => `${isAccount(owner) ? owner : `projects/${owner}`}/iamPolicy`;
 const policyOf = (ledger: Ledger, owner: string): Policy['body'] =>
   ledger.peek<Policy['body']>(policyPath(owner))?.body ?? { bindings: [], etag: 'ACAB' };
 const hasConditions = (bindings: readonly Binding[]): boolean => bindings.some(({ condition }) => condition);
@@ -35,9 +36,10 @@ function shown({ bindings, ...rest }: Policy['body']): Json {
 
 function store(ledger: Ledger, owner: string, policy: Omit<Policy['body'], 'etag'>): Policy['body'] {
   const path = policyPath(owner);
+  const kind = isAccount(owner) ? 'serviceAccountPolicies' : 'iamPolicies';
   const bindings = policy.bindings.filter(({ members }) => members.length > 0);
   const body = { ...policy, bindings, etag: etagOf(ledger.nextSerial()) };
-  (ledger.peek(path) ?? ledger.add({ path, kind: 'iamPolicies', body: {} as Json, hidden: undefined })).body = body;
+  (ledger.peek(path) ?? ledger.add({ path, kind, body: {} as Json, hidden: undefined })).body = body;
   return body;
 }
 

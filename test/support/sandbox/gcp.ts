@@ -45,9 +45,9 @@ export async function openGcpAccount({ checked = true } = {}): Promise<GcpAccoun
   /** All clusters share the project's policy, so each grant in it counts as a resource of its own. */
   async function inventory() {
     const { iamPolicies = {}, ...others } = await account.inventory();
-    const grants = Object.entries(iamPolicies).flatMap(([path, { bindings }]) =>
+    const grants = Object.values(iamPolicies).flatMap(({ bindings }) =>
       bindings.flatMap(({ members, ...binding }) =>
-        members.map((member) => [`${binding.role} ${member} ${path}`, { ...binding, member }]),
+        members.map((member) => [`${binding.role} ${member}`, { ...binding, member }]),
       ),
     );
     return grants.length > 0 ? { ...others, grants: Object.fromEntries(grants) } : others;
