@@ -1,36 +1,27 @@
 // The real operator and kubectl, against a real API server and emulated clouds. The tests share one server, in order.
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import type { Account } from '../contract/account.ts';
-import { cluster, endpointsIn, Fleet, keysIn, type Operator, PATIENTLY, secret } from '../operator/fleet.ts';
+import { describe, expect, it } from 'vitest';
+import { cluster, PATIENTLY, secret } from '../operator/fleet.ts';
+import {
+  account,
+  cli,
+  counts,
+  empty,
+  expectLife,
+  fleet,
+  MAIN,
+  operator,
+  SLOW,
+  shop,
+  useScene,
+} from '../operator/scene.ts';
 import { openAwsAccount } from '../support/aws/account.ts';
-import { runCli } from '../support/cli.ts';
 import { openSandboxAccount } from '../support/sandbox/account.ts';
 
-const SLOW = { timeout: 400_000 };
-const FLAGS = ['--rate=1000', '--allow-own-identity=trusted'];
 const SSH_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl test';
-const CLOUDS = ['alibaba', 'aws'] as const;
-/** The cloud on which all that is the same for every cloud is tested. */
-const MAIN = 'alibaba';
 
-let fleet: Fleet;
-let operator: Operator;
-let accounts: Record<string, Account>;
-let account: Account;
-let empty: unknown;
+useScene({ alibaba: () => openSandboxAccount('alibaba'), aws: openAwsAccount, gcp: () => openSandboxAccount('gcp') });
 
 const writes = () => account.calls.filter(({ write }) => write).length;
-const counts = async () =>
-  Object.entries(await account.inventory()).map(([kind, items]) => [kind, Object.keys(items).length]);
-const shop = (namespace: string, spec = {}, metadata = {}) => cluster(MAIN, namespace, 'shop', spec, metadata);
-const cli = (args: string[], document: object) =>
-  runCli([...args, '-f', '-'], { env: account.env, stdin: JSON.stringify(document) });
-
-/** The operator has an identity of its own, which only the namespace `trusted` may use. */
-function startOperator(...flags: string[]): Promise<Operator> {
-  const env = Object.assign({}, ...Object.values(accounts).map(({ env }) => endpointsIn(env)), account.env);
-  return fleet.operator([...FLAGS, ...flags], { env });
-}
 
 async function runAgain(namespace: string): Promise<void> {
   const finished = () => operator.metric('keelson_runs_total', 'kind="Cluster"', 'result="ok"');
@@ -38,20 +29,6 @@ async function runAgain(namespace: string): Promise<void> {
   await fleet.annotate(namespace, 'shop', `reconcile=${before}`);
   await expect.poll(finished, PATIENTLY).toBeGreaterThan(before);
 }
-
-beforeAll(async () => {
-  accounts = { alibaba: await openSandboxAccount('alibaba'), aws: await openAwsAccount() };
-  fleet = await Fleet.start();
-  account = accounts[MAIN];
-  empty = await account.inventory();
-  operator = await startOperator('--lease-duration=5m');
-  for (const namespace of ['red', 'blue', 'trusted']) await fleet.tenant(namespace, keysIn(account.env));
-}, SLOW.timeout);
-
-afterAll(async () => {
-  await fleet?.close();
-  await Promise.all(Object.values(accounts ?? {}).map((each) => each.close()));
-});
 
 describe('the API server', SLOW, () => {
   const aws = { region: 'us-east-1', existing: { vpcId: 'vpc-00000001', privateSubnetIds: ['subnet-00000001'] } };
@@ -87,32 +64,11 @@ describe('the API server', SLOW, () => {
   });
 });
 
-describe.each(CLOUDS)('a cluster on %s', SLOW, (cloud) => {
-  it('is built, scaled and deleted along with its credentials', async () => {
-    const before = await accounts[cloud].inventory();
-    await fleet.tenant(cloud, keysIn(accounts[cloud].env));
-    const document = cluster(cloud, cloud, 'life');
-    await fleet.apply(document);
-    await fleet.built(cloud, 'life');
-    await fleet.patch(cloud, 'cluster/life', { workers: [{ ...document.spec.workers[0], count: 2 }] });
-    await fleet.wait(cloud, 'cluster/life', 'jsonpath={.status.pools[1].running}=2');
-
-    const { status, metadata } = await fleet.get(cloud, 'cluster/life');
-    expect(metadata.finalizers).toEqual(['keelson.dev/cloud-resources']);
-    expect(status).toMatchObject({ observedGeneration: 2, cloud, kubeconfigSecret: 'life-kubeconfig' });
-    expect(status.conditions.find(({ type }) => type === 'Ready').reason).toBe('MachinesNotDialled');
-    const { data } = await fleet.get(cloud, 'secret/life-kubeconfig');
-    expect(atob(data.value)).toContain(`server: ${status.endpoint}`);
-    expect(await fleet.api.kubectl('get', 'clusters', '-n', cloud)).toMatch(`${cloud} `);
-
-    await fleet.remove(cloud, 'secret/cloud', 'cluster/life');
-    expect(await accounts[cloud].inventory()).toEqual(before);
-    expect((await fleet.get(cloud, 'secrets')).items).toEqual([]);
-    expect(await fleet.reasons(cloud)).toEqual(
-      expect.arrayContaining(['Creating', 'InfrastructureReady', 'Updating', 'Deleting', 'Deleted']),
-    );
-  });
-});
+it.for(['alibaba', 'aws', 'gcp'] as const)(
+  'a cluster on %s is built, scaled and deleted along with its credentials',
+  SLOW,
+  expectLife,
+);
 
 describe('a tenant', SLOW, () => {
   it("cannot use the operator's identity or files, and its object then goes at once", async () => {

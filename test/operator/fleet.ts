@@ -31,9 +31,11 @@ const SMALL = {
   aws: [{ region: 'us-east-1' }, 'm5.large', 'us-east-1a'],
   gcp: [{ project: 'sandbox-project', region: 'europe-west1' }, 'e2-standard-2', 'europe-west1-b'],
   alibaba: [{ region: REGION }, 'ecs.g7.large', ZONES[0]],
+  openstack: [{}, 'm1.medium', 'nova'],
 } as const;
+export type CloudName = keyof typeof SMALL;
 
-export function cluster(cloud: keyof typeof SMALL, namespace: string, name: string, spec = {}, metadata = {}) {
+export function cluster(cloud: CloudName, namespace: string, name: string, spec = {}, metadata = {}) {
   const [block, machineType, zone] = SMALL[cloud];
   return {
     apiVersion: 'keelson.dev/v1',

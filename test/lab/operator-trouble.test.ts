@@ -1,52 +1,27 @@
 // The operator when things go wrong: failover, deletion mid-create, and an API server that restarts.
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
 import { KubeClient } from '../../src/operator/kube/client.ts';
 import { findApi } from '../../src/operator/kube/config.ts';
 import { Informer } from '../../src/operator/kube/informer.ts';
 import { metadataSchema } from '../../src/operator/kube/objects.ts';
-import type { Account } from '../contract/account.ts';
-import { cluster, endpointsIn, Fleet, keysIn, type Operator, PATIENTLY, secret } from '../operator/fleet.ts';
-import { openAwsAccount } from '../support/aws/account.ts';
-import { runCli } from '../support/cli.ts';
+import { cluster, keysIn, PATIENTLY, secret } from '../operator/fleet.ts';
+import {
+  account,
+  cli,
+  counts,
+  empty,
+  fleet,
+  MAIN,
+  operator,
+  SLOW,
+  shop,
+  startOperator,
+  useScene,
+} from '../operator/scene.ts';
 import { openSandboxAccount } from '../support/sandbox/account.ts';
 
-const SLOW = { timeout: 400_000 };
-const FLAGS = ['--rate=1000', '--allow-own-identity=trusted'];
-/** The cloud on which all that is the same for every cloud is tested. */
-const MAIN = 'alibaba';
-
-let fleet: Fleet;
-let operator: Operator;
-let accounts: Record<string, Account>;
-let account: Account;
-let empty: unknown;
-
-const counts = async () =>
-  Object.entries(await account.inventory()).map(([kind, items]) => [kind, Object.keys(items).length]);
-const shop = (namespace: string, spec = {}, metadata = {}) => cluster(MAIN, namespace, 'shop', spec, metadata);
-const cli = (args: string[], document: object) =>
-  runCli([...args, '-f', '-'], { env: account.env, stdin: JSON.stringify(document) });
-
-/** The operator has an identity of its own, which only the namespace `trusted` may use. */
-function startOperator(...flags: string[]): Promise<Operator> {
-  const env = Object.assign({}, ...Object.values(accounts).map(({ env }) => endpointsIn(env)), account.env);
-  return fleet.operator([...FLAGS, ...flags], { env });
-}
-
-beforeAll(async () => {
-  accounts = { alibaba: await openSandboxAccount('alibaba'), aws: await openAwsAccount() };
-  fleet = await Fleet.start();
-  account = accounts[MAIN];
-  empty = await account.inventory();
-  operator = await startOperator('--lease-duration=5m');
-  for (const namespace of ['red', 'blue', 'trusted']) await fleet.tenant(namespace, keysIn(account.env));
-}, SLOW.timeout);
-
-afterAll(async () => {
-  await fleet?.close();
-  await Promise.all(Object.values(accounts ?? {}).map((each) => each.close()));
-});
+useScene({ alibaba: () => openSandboxAccount('alibaba') });
 
 describe('trouble', SLOW, () => {
   it('watches go on after a restart of the API server, and after an expired resource version', async () => {
@@ -124,7 +99,7 @@ describe('trouble', SLOW, () => {
 
   it('with one worker, neither bad credentials nor a cluster that waits hold up another', async () => {
     account.setFaults({ refuse: { when: ({ request }) => request.includes('stuck'), as: 'throttled' } });
-    operator = await startOperator('--workers=1', '--resync=1s', '--lease-duration=5m');
+    await startOperator('--workers=1', '--resync=1s', '--lease-duration=5m');
     await fleet.tenant('busy', keysIn(account.env));
     await fleet.apply(
       secret('busy', { ...keysIn(account.env), ALIBABA_CLOUD_ACCESS_KEY_ID: 'revoked' }, 'revoked'),
