@@ -2,13 +2,16 @@ import { defineConfig } from 'vitest/config';
 
 /** Suites on emulators that would take `npm test` past five minutes. */
 const WIDE = [
-  'test/{aws,gcp,alibaba}/{bastions,bastion-rules,day-two}.test.ts',
+  'test/{aws,gcp,alibaba}/{bastions,bastion-rules,day-two,scenarios}.test.ts',
   'test/aws/{addons,drift,lab,rollout,spec-fields}.test.ts',
   'test/network/*.test.ts',
   'test/gcp/drivers.test.ts',
   'test/recovery/{cloud,record}.test.ts',
   'test/cli/{completion,graph,manual,preflight}.test.ts',
+  'test/simulation/*.test.ts',
 ];
+
+const BENCHMARK = { fileParallelism: false, testTimeout: 4 * 3_600_000, disableConsoleIntercept: true };
 
 /**
  * `quick` and `wide` need no root; `lab` needs root and real services; `long` is the same, and too slow for CI.
@@ -31,6 +34,8 @@ export default defineConfig({
       { extends: true, test: { name: 'lab', include: ['test/lab/**/*.test.ts'], fileParallelism: false } },
       { extends: true, test: { name: 'long', include: ['test/long/**/*.test.ts'], fileParallelism: false } },
       { extends: true, test: { name: 'data', include: ['test/data/**/*.test.ts'] } },
+      { extends: true, test: { ...BENCHMARK, name: 'bench', include: ['bench/*.ts'], exclude: ['bench/fleet.ts'] } },
+      { extends: true, test: { ...BENCHMARK, name: 'fleet', include: ['bench/fleet.ts'] } },
     ],
   },
 });

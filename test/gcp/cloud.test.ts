@@ -146,8 +146,8 @@ test('in a dual-stack Shared VPC that admits all, only the right peers reach SSH
     [6, '2001:db8:a::9', '2001:db8:b::9'],
   ] as const) {
     const open = (from: unknown) =>
-      [22, 2379, 6443].filter((port) => reaches(rules, { protocol: 'tcp', port, from, to, family }));
-    expect([to, worker, allowed, stranger].map(open)).toEqual([[2379, 6443], [6443], [6443], []]);
+      [22, 2379, 2380, 6443, 10_250].filter((port) => reaches(rules, { protocol: 'tcp', port, from, to, family }));
+    expect([to, worker, allowed, stranger].map(open)).toEqual([[2379, 2380, 6443, 10_250], [6443, 10_250], [6443], []]);
   }
   expect((await account.all('backendServices')).map(({ loadBalancingScheme }) => loadBalancingScheme).sort()).toEqual([
     'EXTERNAL',

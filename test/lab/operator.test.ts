@@ -117,7 +117,7 @@ describe('a cluster that the command line made', SLOW, () => {
     expect(await counts()).toEqual(built);
   });
 
-  it('is taken over as it is, and then nothing is written to the cloud or the API server', async () => {
+  it('is taken over as it is, and then twenty passes write nothing to the cloud or the API server', async () => {
     await fleet.apply(shop('red'));
     await fleet.built('red', 'shop');
     await runAgain('red');
@@ -126,7 +126,7 @@ describe('a cluster that the command line made', SLOW, () => {
       (await operator.metric('keelson_api_calls_total', 'lease="false"')) -
       (await operator.metric('keelson_api_calls_total', 'lease="false"', 'GET'));
     const before = [writes(), await apiWrites()];
-    await runAgain('red');
+    for (let pass = 0; pass < 20; pass++) await runAgain('red');
     expect((await cli(['plan', '--detailed-exitcode'], shop('red'))).code).toBe(0);
     expect([writes(), await apiWrites()]).toEqual(before);
   });

@@ -86,12 +86,13 @@ let inventory: ReturnType<typeof startInventory> | undefined;
 let lastAccount = 100_000_000_000;
 
 /** A new account in this process's one moto: far cheaper than a moto of its own. */
-export async function openMotoAccount(): Promise<MotoAccount> {
+export async function openMotoAccount({ cached = true } = {}): Promise<MotoAccount> {
   const port = await (moto ??= startMoto());
   const id = String(++lastAccount);
+  const send: Handler = (request) => forward(port, id, request);
   return {
     id,
-    send: withReadCache((request) => forward(port, id, request)),
+    send: cached ? withReadCache(send) : send,
     inventory: () => (inventory ??= startInventory(port))(id),
   };
 }

@@ -72,13 +72,13 @@ async function launchFailure(api: Api, ScalingGroupId: string, since: number): P
 }
 
 /** The cloud keeps a configuration for as long as a machine made from it lives. */
-async function pruneConfigurations(api: Api, pool: Pool, ids: readonly string[]): Promise<void> {
-  const inactive = ids.filter((id) => id !== pool.ActiveScalingConfigurationId);
+async function pruneConfigurations(api: Api, ScalingGroupId: string, activeId: string | undefined): Promise<void> {
+  const inactive = (await scalingConfigurations(api, { ScalingGroupId })).filter(({ id }) => id !== activeId);
   if (inactive.length === 0) return;
   const used = new Set(
-    (await scalingInstances(api, { ScalingGroupId: pool.id })).map((member) => member.ScalingConfigurationId),
+    (await scalingInstances(api, { ScalingGroupId })).map((member) => member.ScalingConfigurationId),
   );
-  for (const ScalingConfigurationId of inactive.filter((id) => !used.has(id))) {
+  for (const { id: ScalingConfigurationId } of inactive.filter(({ id }) => !used.has(id))) {
     await unless('missing', api.send('ess:DeleteScalingConfiguration', { ScalingConfigurationId }));
   }
 }
@@ -128,11 +128,7 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
         });
       return named.id;
     }
-    await pruneConfigurations(
-      api,
-      pool,
-      all.map(({ id }) => id),
-    );
+    if (all.length > 1) await pruneConfigurations(api, pool.id, pool.ActiveScalingConfigurationId);
     const request: Parameters = {
       ...(await launchParameters(api, props.launch, props.zones)),
       ScalingGroupId: pool.id,
@@ -215,6 +211,7 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
         settingDifferences(pool, props).length > 0 ? { ...sizesFor(props), VSwitchIds: props.switchIds } : undefined;
       if (switched || settings) await api.send('ess:ModifyScalingGroup', { ScalingGroupId, ...switched, ...settings });
       if (!enabled) await api.send('ess:EnableScalingGroup', { ScalingGroupId, ActiveScalingConfigurationId: wanted });
+      if (switched) await pruneConfigurations(api, ScalingGroupId, wanted);
     },
     delete: ({ id }) => api.send('ess:DeleteScalingGroup', { ScalingGroupId: id, ForceDelete: true }),
     whyStuck: ({ id }, pendingSince) =>

@@ -1,6 +1,5 @@
-// usage: [SIZES=100,1000] [CLOUD=alibaba] npx vitest run -c bench/operator.config.ts
+// usage: [SIZES=100,1000] [CLOUD=alibaba] npm run bench:fleet
 // For each size, a new operator, API server and sandbox converge that many clusters, and then look at each again.
-import { readFileSync } from 'node:fs';
 import PQueue from 'p-queue';
 import { expect, it } from 'vitest';
 import { KubeClient } from '../src/operator/kube/client.ts';
@@ -8,15 +7,14 @@ import { findApi } from '../src/operator/kube/config.ts';
 import { collectionPath, objectPath } from '../src/operator/resources.ts';
 import { Sandbox } from '../src/sandbox/sandbox.ts';
 import { cluster, endpointsIn, Fleet, keysIn } from '../test/operator/fleet.ts';
+import { peakMiBOf } from './support/measure.ts';
+import { target } from './support/report.ts';
 
 const SIZES = (process.env.SIZES ?? '100,1000').split(',').map(Number);
 const CLOUD = (process.env.CLOUD ?? 'alibaba') as 'alibaba' | 'gcp';
 const UNTIL_DONE = { timeout: 3 * 3_600_000, interval: 2000 };
 /** Ten times the clusters may cost twelve times as much. */
 const SLACK = 1.2;
-
-const peakMiB = (pid?: number) =>
-  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 
 async function measure(size: number, fleet: Fleet) {
   const sandbox = await Sandbox.open({ onError: (error) => expect.soft(error).toBeUndefined() });
@@ -57,8 +55,13 @@ async function measure(size: number, fleet: Fleet) {
   const isBuilt = ({ type, status }) => type === 'InfrastructureReady' && status === 'True';
   const built = items.filter(({ status }) => status.conditions.some(isBuilt)).length;
   const failedRuns = (await operator.metric('keelson_runs_total')) - 2 * size;
-  const result = { size, built, failedRuns, peakMiB: Math.round(peakMiB(operator.child.pid)), create, resync };
+  const result = { size, built, failedRuns, peakMiB: Math.round(peakMiBOf(operator.child.pid)), create, resync };
   console.log(JSON.stringify(result));
+  for (const line of operator
+    .logs()
+    .match(/.*"level":"error".*/g)
+    ?.slice(0, 10) ?? [])
+    console.log(line);
   kube.close();
   await operator.stop();
   await account.close();
@@ -78,8 +81,7 @@ it('converges a fleet in under 1 GiB, at a cost that grows in step with it, and 
   }
   const [small, large] = [results[0], results.at(-1)];
   for (const cost of ['cloudCalls', 'apiCalls', 'cpuSeconds']) {
-    const ratio = large.create[cost] / small.create[cost];
-    console.log(`${large.size / small.size} times the clusters: ${ratio.toFixed(2)} times the ${cost}`);
-    expect.soft(ratio).toBeLessThanOrEqual((SLACK * large.size) / small.size);
+    const what = `${cost} for ${large.size} clusters against ${small.size}`;
+    target(what, large.create[cost] / small.create[cost], (SLACK * large.size) / small.size);
   }
 });

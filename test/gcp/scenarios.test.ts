@@ -1,0 +1,9 @@
+import { describeScenarios } from '../contract/scenarios.ts';
+import { crowdGcp } from './crowd.ts';
+import { gcpHarness } from './harness.ts';
+
+describeScenarios('GCP', {
+  ...gcpHarness,
+  crowd: crowdGcp,
+  addresses: { kind: 'addresses', count: 2, attach: 'forwardingRules.insert' },
+});

@@ -1,0 +1,56 @@
+// Faults to put into the source, each with a test that must then fail.
+const byName = {
+  aws: [
+    ['`tag:${MARKS.id}`, cluster.id', '`tag:${MARKS.name}`, cluster.name'],
+    ['tagsOf(item)[MARKS.id] === this.cluster.id', 'tagsOf(item)[MARKS.name] === this.cluster.name'],
+  ],
+  alibaba: [
+    ['withTag(MARKS.id, cluster.id)', 'withTag(MARKS.name, cluster.name)'],
+    ['Tags[MARKS.id] === this.cluster.id', 'Tags[MARKS.name] === this.cluster.name'],
+  ],
+};
+const LOOKALIKES = 'look-alike resources are never touched';
+const PAGES = 'pages of one item';
+
+/** `edits` are by file under src: pairs of a text and what takes its place. */
+export const FAULTS = {
+  ...Object.fromEntries(
+    Object.entries(byName).map(([cloud, edits]) => [
+      `ownership-${cloud}`,
+      { edits: { [`clouds/${cloud}/scope.ts`]: edits }, file: `test/${cloud}/promises.test.ts`, test: LOOKALIKES },
+    ]),
+  ),
+  'ownership-gcp': {
+    edits: {
+      'clouds/gcp/marks.ts': [['having(MARKS.id, id)', "having(MARKS.name, 'shop')"]],
+      'clouds/gcp/scope.ts': [
+        [
+          'marks?.cluster.id === this.cluster.id ? [{ key: marks.key, item }]',
+          "item.description.includes(`=${this.cluster.name} `) ? [{ key: marks?.key ?? 'stray', item }]",
+        ],
+      ],
+    },
+    file: 'test/gcp/promises.test.ts',
+    test: LOOKALIKES,
+  },
+  'paging-aws': {
+    edits: { 'clouds/aws/api/service.ts': [['nextPage(page as Page)', 'undefined']] },
+    file: 'test/aws/promises.test.ts',
+    test: PAGES,
+  },
+  'paging-gcp': {
+    edits: { 'clouds/gcp/api/client.ts': [['pageToken = reply.nextPageToken', 'pageToken = undefined']] },
+    file: 'test/gcp/promises.test.ts',
+    test: PAGES,
+  },
+  'paging-alibaba': {
+    edits: { 'clouds/alibaba/api/listing.ts': [['PageNumber * PageSize >= total', 'true']] },
+    file: 'test/alibaba/promises.test.ts',
+    test: PAGES,
+  },
+  'look-before-retry': {
+    edits: { 'engine/steps.ts': [['(await this.#watcher.list(kind)).filter((found) => found.key === key)', '[]']] },
+    file: 'test/aws/scenarios.test.ts',
+    test: 'whose reply is lost is looked for',
+  },
+};

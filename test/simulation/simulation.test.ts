@@ -1,0 +1,27 @@
+// KEELSON_SEEDS names the seeds, as in 1-2000 or 17,404. KEELSON_TRACE=1 prints the calls of one that fails.
+import { beforeAll, expect, test, vi } from 'vitest';
+import { PROVIDERS } from '../../src/clouds/registry.ts';
+import { simulate } from './story.ts';
+
+// Making keys takes longer than a whole story, and for a time that no seed decides. So all clusters get the same ones.
+vi.mock('../../src/kubernetes/secrets.ts', async (original) => {
+  const real = await original<typeof import('../../src/kubernetes/secrets.ts')>();
+  const secrets = await real.generateSecrets({ name: 'shop', id: 'abcdefghij' }, new Date());
+  return { ...real, generateSecrets: async () => secrets };
+});
+
+const SEEDS = (process.env.KEELSON_SEEDS ?? '1-8').split(',').flatMap((range) => {
+  const [first, last = first] = range.split('-').map(Number);
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+});
+
+// Nor may a story wait for a module to load.
+beforeAll(async () => {
+  await Promise.all([PROVIDERS.gcp(), PROVIDERS.alibaba()]);
+});
+
+test.for(SEEDS)('seed %i', async (seed) => void (await simulate(seed)));
+
+test('a seed replays call for call', async () => {
+  expect(await simulate(SEEDS[0])).toEqual(await simulate(SEEDS[0]));
+});
