@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { KeelsonError, required } from '../base/errors.ts';
 import { hashOf } from '../base/hash.ts';
 import type { ClusterIdentity } from '../base/identity.ts';
-import { certificatesIn } from '../spec/closed-network.ts';
+import { certificatesIn } from '../base/pem.ts';
 import { CONTROL_PLANE, type ClusterSpec, type MachineFields, type WorkerPool } from '../spec/schema.ts';
 import { apiServerFields } from './api-server.ts';
 import { bastionConfig, type Login, nodeConfig } from './boot/cloud-config.ts';

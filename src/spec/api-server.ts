@@ -1,5 +1,5 @@
 // The API server's own flags and files.
-import { posix } from 'node:path';
+import * as posix from 'node:path/posix';
 import * as z from 'zod';
 import * as field from './fields.ts';
 import { finding, repeats } from './findings.ts';

@@ -1,6 +1,6 @@
 // How machines get packages and images where they have no way to the internet.
-import { X509Certificate } from 'node:crypto';
 import * as z from 'zod';
+import { certificatesIn, isCertificate } from '../base/pem.ts';
 import * as field from './fields.ts';
 import { type Complaint, quoted } from './problems.ts';
 import type { ClusterSpec } from './schema.ts';
@@ -64,17 +64,6 @@ export const proxySchema = z.strictObject({
     .optional()
     .describe("Hosts, domains and ranges to reach directly, besides the cluster's own."),
 });
-
-export const certificatesIn = (text: string): string[] =>
-  text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
-
-function isCertificate(pem: string): boolean {
-  try {
-    return new X509Certificate(pem).raw.length > 0;
-  } catch {
-    return false;
-  }
-}
 
 /** Never quotes the text, which may be a private key. */
 function checkCertificates(text: string): Complaint | undefined {

@@ -1,7 +1,7 @@
 // Hands the spec's proxy and CAs to the pods of the built-in add-ons.
 import * as z from 'zod';
 import { hashOf } from '../../base/hash.ts';
-import { certificatesIn } from '../../spec/closed-network.ts';
+import { certificatesIn } from '../../base/pem.ts';
 import { proxyVariables } from '../proxy.ts';
 import type { KubernetesFacts } from '../run.ts';
 import { envOf, type Manifest, mount, namespaced } from './objects.ts';

@@ -1,6 +1,7 @@
 // What points a machine at the spec's mirrors, proxy and CAs.
 import { exempts } from '../../base/http-proxy.ts';
-import { certificatesIn, MINOR } from '../../spec/closed-network.ts';
+import { certificatesIn } from '../../base/pem.ts';
+import { MINOR } from '../../spec/closed-network.ts';
 import type { ClusterSpec } from '../../spec/schema.ts';
 import { proxyVariables } from '../proxy.ts';
 import { assignments } from '../shell.ts';
