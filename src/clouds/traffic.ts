@@ -59,3 +59,7 @@ export function flowsInto(role: Role, spec: ClusterSpec, layout: Layout, ownRang
 export function privateApiSources(spec: ClusterSpec, ownRanges: readonly string[]): string[] {
   return [...new Set([...ownRanges, ...(spec.api.access === 'internal' ? PRIVATE_RANGES : [])])];
 }
+
+/** A bastion's ranges are read back from these rules alone, or a stranger's rule for ping would open SSH to its range. */
+export const isSshOnly = ({ protocol, ports }: { protocol: string; ports?: readonly number[] }): boolean =>
+  protocol.toLowerCase() === 'tcp' && ports?.[0] === SSH_PORT && ports[1] === SSH_PORT;

@@ -23,6 +23,11 @@ export async function apply(cluster: ClusterInput, options: ApplyOptions = {}): 
   return carryOut(validateSpec(cluster), options, {});
 }
 
+/** `apply` with `only: 'repair'`, for a host that may have no valid spec at hand. */
+export function repair(target: Target, options: ApplyOptions): Promise<Plan> {
+  return carryOut(target, { ...options, only: 'repair' }, {});
+}
+
 /** Like `apply` on a cluster that exists, and moves every pool to the newest of its image. */
 export function upgrade(target: Target, options: UpgradeOptions = {}): Promise<Plan> {
   return carryOut(target, options, { newImages: true });

@@ -20,7 +20,7 @@ export async function planDestroy(target: Target, options: DestroyOptions = {}):
   const resolved = resolveTarget(target);
   return withSession(resolved.cloud, options, async (session) => {
     const record = await readRecord(session, resolved.name, options.id);
-    const { plan } = await surveyTeardown(session, record, options);
+    const { plan } = await surveyTeardown(session, resolved, record, options);
     const guarded = record.head?.protected
       ? [`${resolved.name} has deletionProtection on, so destroy will refuse.`]
       : [];
@@ -40,14 +40,14 @@ export async function destroy(target: Target, options: DestroyOptions = {}): Pro
       await consent.obtain(plan);
     };
 
-    const first = await surveyTeardown(session, record, options);
+    const first = await surveyTeardown(session, resolved, record, options);
     if (first.plan.changes.length === 0) return first.plan;
     refuseIfLocked(session, record, options);
     await agree(first);
 
     const lock: LockRequest = { ...options, operation: 'destroy', record, tags: { [MARKS.name]: record.name } };
     return withLease(session, lock, async (lease) => {
-      const current = await surveyTeardown(session, record, options);
+      const current = await surveyTeardown(session, resolved, record, options);
       const id = current.subject?.cluster.id;
       if (first.subject && id !== undefined && id !== first.subject.cluster.id) {
         const message = `Cluster ${record.name} was replaced by another of that name (id ${id}) while this run waited`;

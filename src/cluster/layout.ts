@@ -103,7 +103,12 @@ export function controlPlaneSlots(
   const source = upgrading || NEWEST_MEMBER in applied ? design : beforeUpgrade(design);
   return [...slots]
     .sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
-    .map(([name, zone]) => ({ name, zone, template: templateOf(source, CONTROL_PLANE, name) }));
+    .map(([name, zone]) => ({
+      name,
+      zone,
+      template: templateOf(source, CONTROL_PLANE, name),
+      recorded: recordedSlots(applied).includes(name),
+    }));
 }
 
 /** The size that a pool should end with. What a rollout added to an autoscaled pool is not the autoscaler's doing. */

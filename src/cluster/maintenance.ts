@@ -21,6 +21,7 @@ export class Maintenance {
   readonly #id: string | undefined;
   readonly #vault: Vault;
   #epoch = '';
+  #borrowed: Secrets | undefined;
 
   constructor(session: Session, target: ResolvedTarget, record: ClusterRecord, options: MaintenanceOptions) {
     this.#session = session;
@@ -43,8 +44,13 @@ export class Maintenance {
     );
   }
 
-  secrets(): Promise<Secrets> {
-    return this.#vault.read(this.recorded.head.secrets);
+  /** For a run that cannot reach the store, and has the secrets from elsewhere. */
+  borrow(secrets: Secrets): void {
+    this.#borrowed = secrets;
+  }
+
+  async secrets(): Promise<Secrets> {
+    return this.#borrowed ?? this.#vault.read(this.recorded.head.secrets);
   }
 
   /** The new secrets count from one write, which also sets the hashes given. */
@@ -70,9 +76,15 @@ export class Maintenance {
   async survey(): Promise<Survey> {
     const { head, body } = this.recorded;
     const request = { document: body.document, record: this.#record, newId: head.id, infrastructureOnly: false };
-    const surveyed = await survey(this.#session, { ...request, scope: 'repair', holdsLease: this.#epoch !== '' });
     // The spec at hand may know better than the record where the secrets' file is.
-    return { ...surveyed, vault: this.#vault, design: { ...surveyed.design, secrets: () => this.secrets() } };
+    const secrets = (): Promise<Secrets> => this.secrets();
+    const surveyed = await survey(this.#session, {
+      ...request,
+      secrets,
+      scope: 'repair',
+      holdsLease: this.#epoch !== '',
+    });
+    return { ...surveyed, vault: this.#vault };
   }
 
   builder(surveyed: Survey): Builder {

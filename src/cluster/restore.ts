@@ -79,6 +79,9 @@ export async function restore(cluster: Target, file: string, options: RestoreOpt
       const { record, head } = await existingRecord(session, target.name);
       refuseForeign(backup.manifest, target.name, head.id);
       const maintenance = new Maintenance(session, target, record, options);
+      // Only the operator reaches that store, and it does not restore.
+      const inKubernetes = maintenance.recorded.body.document.spec.secrets.store === 'kubernetes';
+      if (inKubernetes && !options.only) maintenance.borrow(backup.manifest.secrets);
       if (!options.only) maintenance.refuseUnlessReachable('restore etcd');
       const consent = new Consent(options);
       const first = await planOf(maintenance, backup, options);

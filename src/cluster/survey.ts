@@ -64,6 +64,8 @@ export interface SurveyRequest {
   /** Looks for newer images than the pinned ones. */
   newImages?: boolean;
   ignoresQuotas?: boolean;
+  /** For a run that knows better than the document where they are. */
+  secrets?: Design['secrets'];
 }
 
 export interface Survey {
@@ -194,11 +196,11 @@ export async function survey(session: Session, request: SurveyRequest): Promise<
   const cluster = { name: record.name, id: head?.id ?? request.newId };
   const body = await bodyFor(cloud, cluster, request, recorded);
   const vault = new Vault(session, cluster, document.spec.secrets);
-  const site = openSite(cloud, cluster, body, { secrets: () => vault.read(record.head?.secrets) });
+  const secrets: Design['secrets'] = request.secrets ?? (() => vault.read(record.head?.secrets));
+  const site = openSite(cloud, cluster, body, { secrets });
   // Nothing can carry an id that was just drawn.
   const observation = recorded ? await observe(site.kinds) : new Observation();
   const view = site.view(observation);
-  const secrets: Design['secrets'] = () => vault.read(record.head?.secrets);
   const design = revised({ cloud, cluster, body, userAddons, secrets }, recorded?.body, view, request);
 
   const mayDial = session.mayDial && !request.infrastructureOnly;

@@ -47,12 +47,15 @@ export function refuseIfProtected({ name, document }: ResolvedTarget, record: Cl
 
 async function identify(
   session: Session,
+  { document }: ResolvedTarget,
   record: ClusterRecord,
   wanted: string | undefined,
 ): Promise<string | undefined> {
   const lost = await lostIds(session, record);
-  const others = record.head ? [] : [...record.namedIds, ...(await idsWithSecrets(session.cloud.secrets(record.name)))];
-  const ids = record.head ? [record.head.id] : [...new Set([...lost, ...others])];
+  // Whoever keeps their secrets elsewhere may have no right to the cloud's store.
+  const asksStore = !record.head && (document?.spec.secrets.store ?? 'cloud') === 'cloud';
+  const stored = asksStore ? await idsWithSecrets(session.cloud.secrets(record.name)) : [];
+  const ids = record.head ? [record.head.id] : [...new Set([...lost, ...record.namedIds, ...stored])];
   if (ids.length === 0 || (wanted === undefined ? ids.length === 1 : ids.includes(wanted))) return wanted ?? ids[0];
   const message = `The name ${record.name} belongs to ${ids.length > 1 ? 'several clusters, with ids' : 'the cluster with id'} ${ids.join(', ')}`;
   throw new KeelsonError('refused', message, 'Pass the one to destroy with --id.');
@@ -60,11 +63,12 @@ async function identify(
 
 export async function surveyTeardown(
   session: Session,
+  target: ResolvedTarget,
   record: ClusterRecord,
   options: DestroyOptions,
 ): Promise<Teardown> {
   const { name } = record;
-  const id = await identify(session, record, options.id);
+  const id = await identify(session, target, record, options.id);
   const subject =
     id === undefined ? undefined : { cluster: { name, id }, site: openSite(session.cloud, { name, id }, record.body) };
   const observation = subject ? await observe(subject.site.kinds, true) : new Observation();

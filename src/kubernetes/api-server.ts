@@ -11,9 +11,20 @@ export const KEYS_PATH = 'openid/v1/jwks';
 
 export const keysUrlOf = (issuer: string): string => `${issuer.replace(/\/$/, '')}/${KEYS_PATH}`;
 
+/** The flag replaces kubeadm's own, without which any kubelet could edit every Node. */
+function withNodeRestriction(args: Arg[]): Arg[] {
+  const names = (flag: string): boolean =>
+    args.some(({ name, value }) => name === flag && value.split(',').includes('NodeRestriction'));
+  if (names('enable-admission-plugins') || names('disable-admission-plugins')) return args;
+  return args.map(({ name, value }) => ({
+    name,
+    value: name === 'enable-admission-plugins' ? ['NodeRestriction', value].filter(Boolean).join(',') : value,
+  }));
+}
+
 export function apiServerArgs({ kubernetes }: ClusterSpec): Arg[] {
   const { apiServer: { args = [], files } = {}, serviceAccountIssuer: issuer } = kubernetes;
-  const own = args.map((arg) => {
+  const own = withNodeRestriction(args).map((arg) => {
     const file = fileNamedBy(arg, files);
     // The kubelet would expand $(NAME).
     return { name: arg.name, value: file ? `${FILES_DIR}/${file.name}` : arg.value.replace(/\$(?=[$(])/g, '$$$$') };

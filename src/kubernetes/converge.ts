@@ -5,8 +5,9 @@ import { applyAddons, awaitKubeProxy, updateServingCertificates } from './cluste
 import { countMembers, initialise, initOptions, joinMembers, removeLostMembers } from './control-plane.ts';
 import { laggardsOf, listNodes, waitForNodes } from './nodes.ts';
 import { KubernetesApi } from './remote/api.ts';
-import { uncordonAll } from './rollout/drain.ts';
-import type { Fleet } from './rollout/fleet.ts';
+import { departures } from './rollout/departures.ts';
+import { isCordonedByUs, uncordon } from './rollout/drain.ts';
+import type { Fleet, Occupants } from './rollout/fleet.ts';
 import { rollMembers, rollWorkers } from './rollout/index.ts';
 import { occupantsOf } from './rollout/occupants.ts';
 import { backUpOnce, upgradeSharedParts } from './rollout/upgrade.ts';
@@ -15,13 +16,35 @@ import { dialBalancer, membersOf, Session } from './session.ts';
 import { NotYet, notYetIfUnreachable } from './wait.ts';
 import { updateApiAddress, workerDoctor } from './workers.ts';
 
+/** Workers that an earlier run began to drain and the spec has since spared must take pods before others are drained. */
+async function uncordonSpared(session: Session, fleet: Fleet, occupants: Occupants): Promise<void> {
+  const { view } = fleet.facts();
+  const workers = view.machines.filter(({ role }) => role === 'worker');
+  const standingOf = await occupants.standings(workers);
+  const leaving = fleet.goals().flatMap((goal) => departures(goal, view, standingOf).leaving);
+  await uncordon(
+    session,
+    workers.filter((machine) => !leaving.includes(machine)),
+  );
+}
+
+/** The budget that blocked its drain may be an add-on's, which the spec now relaxes. */
+async function resumesDrain(session: Session, fleet: Fleet): Promise<boolean> {
+  return (
+    !fleet.upgrade() && (await session.persist('the list of nodes', () => listNodes(session.api))).some(isCordonedByUs)
+  );
+}
+
 /** The control plane, then kube-proxy and DNS, then the workers. */
 async function rollOut(session: Session, fleet: Fleet): Promise<void> {
   const occupants = occupantsOf(session);
   const upgrade = fleet.upgrade();
   if (upgrade) await backUpOnce(session, upgrade);
+  if (fleet.whole && fleet.goals().length > 0) await uncordonSpared(session, fleet, occupants);
   await rollMembers(fleet, occupants);
   await joinMembers(session, fleet.facts().spec.controlPlane.count);
+  // Where there is no load balancer, the API's address went with the machine.
+  await updateApiAddress(session);
   if (upgrade) {
     await upgradeSharedParts(session, upgrade, (member) => initOptions(session, member));
     await fleet.finishUpgrade();
@@ -31,7 +54,7 @@ async function rollOut(session: Session, fleet: Fleet): Promise<void> {
     if (laggardsOf(fleet.facts(), nodes).length === 0) await awaitKubeProxy(session);
   }
   await rollWorkers(fleet, occupants);
-  if (fleet.whole) await uncordonAll(session);
+  if (fleet.whole) await uncordon(session, fleet.facts().view.machines);
 }
 
 /** Does the pending steps, and returns when every node is Ready. Without a `fleet`, no machine is removed. */
@@ -50,7 +73,8 @@ export async function convergeKubernetes(run: KubernetesRun, fleet?: Fleet): Pro
     // With no plugin of Keelson's, an add-on is the network, and nodes are not Ready without it.
     // Otherwise add-ons wait, since their webhooks need nodes to run on.
     const addonIsNetwork = run.facts().spec.network.cni === 'none';
-    if (addonIsNetwork && fleet?.goals().length) await syncUserAddons(session);
+    if (fleet?.goals().length && (addonIsNetwork || (await resumesDrain(session, fleet))))
+      await syncUserAddons(session);
     await (fleet ? rollOut(session, fleet) : joinMembers(session));
     if (addonIsNetwork) await syncUserAddons(session);
     // A run with a narrow task does not answer for machines that another one left broken.

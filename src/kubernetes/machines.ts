@@ -48,6 +48,8 @@ export interface ControlPlaneSlot {
   name: string;
   zone: string;
   template: MachineTemplate;
+  /** The record knows its machine as one that serves, or served. */
+  recorded?: boolean;
 }
 
 export interface PoolLayout {

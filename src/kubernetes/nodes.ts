@@ -41,7 +41,6 @@ export const readiness = ({ status }: Node): Node['status']['conditions'][number
 
 function whyNotReady({ spec }: KubernetesFacts, machine: Machine, node: Node | undefined): string | undefined {
   if (!node) return machine.state === 'running' ? 'has not joined' : `is ${machine.state}`;
-  if (hasNoNetwork(spec)) return undefined;
   const ready = readiness(node);
   if (ready?.status !== 'True') return `is not Ready (${ready?.message ?? 'no status yet'})`;
   if (node.spec.taints.some(({ key }) => key === UNINITIALISED)) return 'awaits the cloud controller manager';
@@ -52,11 +51,16 @@ function whyNotReady({ spec }: KubernetesFacts, machine: Machine, node: Node | u
 
 const living = ({ view }: KubernetesFacts): Machine[] => view.machines.filter(({ state }) => state !== 'deleting');
 
+/** Once one node is Ready, the user has installed a plugin by other means, and every node can be. */
+const lacksNetwork = ({ spec }: KubernetesFacts, nodes: Node[]): boolean =>
+  hasNoNetwork(spec) && !nodes.some((node) => readiness(node)?.status === 'True');
+
 export function laggardsOf(facts: KubernetesFacts, nodes: Node[]): Laggard[] {
+  const registeringWillDo = lacksNetwork(facts, nodes);
   const byName = new Map(nodes.map((node) => [node.metadata.name, node]));
   return living(facts).flatMap((machine) => {
     const node = byName.get(machine.nodeName);
-    const reason = whyNotReady(facts, machine, node);
+    const reason = node && registeringWillDo ? undefined : whyNotReady(facts, machine, node);
     return reason ? [{ machine, registered: node !== undefined, reason }] : [];
   });
 }
@@ -90,10 +94,10 @@ export async function waitForNodes(
   only?: readonly Machine[],
 ): Promise<void> {
   const { runtime } = reader;
-  const noNetwork = hasNoNetwork(reader.facts().spec);
+  let noNetwork = hasNoNetwork(reader.facts().spec);
   let refreshed = runtime.clock.now();
   let laggards: Laggard[] = [];
-  const what = `${only ? 'the machines that stay' : 'every node'} to ${noNetwork ? 'register' : 'be Ready'}`;
+  const what = `${only ? 'the machines that stay' : 'every node'} to ${noNetwork ? 'join' : 'be Ready'}`;
   const explain = async (): Promise<string> => (await doctor?.explain(laggards)) ?? '';
 
   await waitFor(runtime, { what, timeoutMs: 15 * MINUTES, explain }, async () => {
@@ -105,6 +109,7 @@ export async function waitForNodes(
       doctor?.onFailure();
       throw error;
     });
+    noNetwork = lacksNetwork(reader.facts(), nodes);
     if (only) refuseIfGone(reader.facts(), only);
     laggards = laggardsOf(reader.facts(), nodes).filter(
       ({ machine }) => only?.some(({ id }) => id === machine.id) ?? true,

@@ -42,6 +42,7 @@ export type CommonStatus = z.output<typeof commonStatus>;
 export const clusterStatusSchema = commonStatus.extend({
   id: text.describe("The cluster's random id, which marks its resources."),
   cloud: text,
+  account: text.describe('The account or project that it is in. Credentials for another are refused.'),
   region: text,
   phase: text.describe('new, initialising, initialised, deleting, deleted or lost.'),
   endpoint: text.describe('The URL of its Kubernetes API.'),

@@ -41,7 +41,7 @@ const OURS =
 
 /** The file of the spec that a flag names, if any. */
 export function fileNamedBy({ name, value }: Arg, files: readonly ApiServerFile[] = []): ApiServerFile | undefined {
-  if (!/(file|config|configuration)$/.test(name) || VISIBLE.test(value)) return undefined;
+  if (!/(file|config|configuration)$/.test(name)) return undefined;
   return files.find((file) => file.name === posix.basename(value));
 }
 

@@ -90,6 +90,15 @@ export function closedNetworkWarnings(spec: ClusterSpec): string[] {
   }
   if (lacksNat(spec) && hasOwnSources(spec) && !spec.proxy) {
     warnings.push("With no NAT and no proxy, the cluster's controllers need a private way to the cloud's API.");
+    const { packages, distribution, registries } = spec.mirrors ?? {};
+    const needed = Object.entries({
+      packages,
+      distribution,
+      'registries["registry.k8s.io"]': registries?.['registry.k8s.io'],
+    });
+    const lacking = needed.flatMap(([name, given]) => (given ? [] : `mirrors.${name}`)).join(', ');
+    if (lacking)
+      warnings.push(`With no NAT and no proxy, machines also need ${lacking}, unless their image has it all.`);
   }
   return warnings;
 }

@@ -4,6 +4,7 @@ import { apiServerSchema } from './api-server.ts';
 import { mirrorsSchema, proxySchema, trustedCAsSchema } from './closed-network.ts';
 import { cloudSchema } from './clouds/index.ts';
 import * as field from './fields.ts';
+import { kubeletSchema } from './kubelet.ts';
 
 const diskFields = {
   type: field.word.optional().describe("The cloud's disk type. Default: its general-purpose SSD."),
@@ -144,7 +145,7 @@ const secretsSchema = z.strictObject({
 
 const kubernetesSchema = z.strictObject({
   version: field.kubernetesVersion.describe('A release from 1.31 on, with its patch, such as 1.34.3.'),
-  kubelet: z.record(z.string(), z.unknown()).optional().describe("Overrides of the kubelet's configuration file."),
+  kubelet: kubeletSchema.optional().describe("Overrides of the kubelet's configuration file."),
   apiServer: apiServerSchema
     .optional()
     .describe("The API server's flags and files. A change replaces the control plane."),

@@ -1,4 +1,4 @@
-// Faults that users of other provisioners have met, against any cloud's harness. docs/scenarios.md numbers them.
+// Faults that users of other provisioners have met, against any cloud's harness. docs/faults.md numbers them.
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';

@@ -2,6 +2,7 @@
 import type { Observation } from '../../engine/observation.ts';
 import type { Bastion, BastionName, ClusterView, Machine } from '../../kubernetes/machines.ts';
 import { CONTROL_PLANE } from '../../spec/schema.ts';
+import { isSshOnly } from '../traffic.ts';
 import type { Kinds } from './kinds/index.ts';
 import { EXPIRY_TAG } from './kinds/instance.ts';
 import { BASTION_PREFIX, nodeNameOf, POOL_PREFIX, stateOf, TEMPLATE_TAG } from './machines.ts';
@@ -24,7 +25,12 @@ function bastionsIn(kinds: Kinds, observation: Observation): Bastion[] {
   return observation.of(kinds.bastion).map(({ key, state, status }) => {
     const rules = observation.of(kinds.securityRules).find((found) => found.key === key)?.state.rules ?? [];
     const admitting = rules.filter(
-      ({ direction, policy, peer }) => direction === 'ingress' && policy === 'accept' && isRange(peer),
+      ({ direction, policy, peer, protocol, ports, narrowedBy }) =>
+        direction === 'ingress' &&
+        policy === 'accept' &&
+        isRange(peer) &&
+        !narrowedBy &&
+        isSshOnly({ protocol, ports: ports.split('/').map(Number) }),
     );
     return {
       ...hostOf(state),

@@ -63,6 +63,19 @@ function checkRanges({ network }: ClusterSpec, { id, ranges, ipv6Cidr }: Borrowe
   }
 }
 
+/** Machines reach the network's range directly, but a subnet may lie in another range of the VPC. */
+function refuseProxiedSubnets({ proxy, network }: ClusterSpec, networkCidr: string, subnets: SubnetPlan[]): void {
+  const direct = [networkCidr, ...(proxy?.noProxy ?? []).filter((entry) => /^[\d.]+\/\d+$/.test(entry))];
+  const outside = subnets.find(
+    ({ tier, cidr }) => tier === network.topology && !direct.some((range) => contains(range, cidr)),
+  );
+  if (proxy && outside)
+    throw refusal(
+      `spec.proxy.noProxy: machines in ${outside.cidr} would be reached through the proxy`,
+      `Add ${outside.cidr} to it.`,
+    );
+}
+
 function planOf(spec: ClusterSpec, tier: Tier, subnet: Subnet): SubnetPlan {
   const {
     SubnetId: id = '',
@@ -138,6 +151,8 @@ export async function inspectNetwork(
       .flatMap((id) => neighbours.filter(({ SubnetId }) => SubnetId === id))
       .map((subnet) => planOf(spec, tier, subnet));
   });
+  const networkCidr = spec.network.cidr ?? found.CidrBlock ?? '';
+  refuseProxiedSubnets(spec, networkCidr, subnets);
   const madeByAnother = (items: (Tagged & Parameters<typeof attachedVpc>[0])[]): string | undefined =>
     items.flatMap((item) =>
       attachedVpc(item) === vpcId && !isOurs(item) ? (markedCluster(tagsOf(item))?.name ?? []) : [],
@@ -145,7 +160,7 @@ export async function inspectNetwork(
   const othersGateways = { public: madeByAnother(gateways), private: madeByAnother(egressGateways) };
   return {
     vpc,
-    networkCidr: spec.network.cidr ?? found.CidrBlock ?? '',
+    networkCidr,
     subnets,
     neighbours: here(neighbours),
     othersGateways,

@@ -3,6 +3,7 @@ import type { Instance } from '@aws-sdk/client-ec2';
 import type { Observation } from '../../engine/observation.ts';
 import type { Bastion, BastionName, ClusterView, Machine } from '../../kubernetes/machines.ts';
 import { CONTROL_PLANE } from '../../spec/schema.ts';
+import { isSshOnly } from '../traffic.ts';
 import type { Kinds } from './kinds/index.ts';
 import { BASTION_PREFIX, EXPIRY_TAG } from './kinds/instance.ts';
 import { POOL_PREFIX } from './kinds/scaling-group.ts';
@@ -58,7 +59,7 @@ export function viewOf(kinds: Kinds, observation: Observation): ClusterView {
       ...hostOf(state),
       name: key.slice(BASTION_PREFIX.length) as BastionName,
       expiresAt: tagsOf(state)[EXPIRY_TAG],
-      allowedCidrs: ingress.filter((rule) => !namesGroup(rule)).map(({ peer }) => peer),
+      allowedCidrs: ingress.filter((rule) => !namesGroup(rule) && isSshOnly(rule)).map(({ peer }) => peer),
     };
   });
   const address = (key: string): string | undefined =>

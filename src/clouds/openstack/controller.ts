@@ -14,7 +14,8 @@ import type { Scope } from './scope.ts';
 const IMAGE = 'registry.k8s.io/provider-os/openstack-cloud-controller-manager';
 /** Each minor release of Kubernetes has its own; a newer Kubernetes takes the newest here. */
 const NEWEST_MINOR = 36;
-const CA_FILE = 'ca.pem';
+const FOLDER = '/etc/kubernetes/cloud';
+const [CA_FILE, CERT_FILE, KEY_FILE] = ['ca.pem', 'client.pem', 'client.key'];
 const FIELD = 'spec.cloud.openstack.controllerCloud';
 
 type Section = Record<string, string | boolean | undefined>;
@@ -53,6 +54,10 @@ export async function checkControllerCredential(
 ): Promise<void> {
   const named = spec.cloud.openstack?.controllerCloud;
   if (named || !owner) await lentCredential(api, spec);
+  if (tlsOf(api.settings).cert && (owner || !named)) {
+    const message = `The cluster's controllers do not get this run's client certificate. They get one only from ${FIELD}.`;
+    await api.remember('client certificate', async () => api.runtime.emit({ type: 'warning', message }));
+  }
   if (!named || !owner) return;
   const message = `The cluster's controllers get an application credential made for them. ${FIELD} is for clusters made by a run that cannot make one.`;
   await api.remember('unused credential', async () => api.runtime.emit({ type: 'warning', message }));
@@ -89,7 +94,10 @@ export async function controllerFor(scope: Scope, kinds: Kinds, observation: Obs
   const { api, details } = scope;
   const spec = required(scope.spec, 'a spec');
   const { settings, section } = await signInSection(scope, spec);
-  const { ca, verify } = tlsOf(settings);
+  const { ca, verify, cert, key } = tlsOf(settings);
+  // The run's own client key is a person's.
+  const client = settings !== api.settings && cert && key ? { [CERT_FILE]: cert, [KEY_FILE]: key } : undefined;
+  const files = { ...(ca && { [CA_FILE]: ca }), ...client };
   const provider = details?.balancer?.provider;
   const minor = Math.min(Number(spec.kubernetes.version.split('.')[1]), NEWEST_MINOR);
   const config = iniText({
@@ -97,7 +105,9 @@ export async function controllerFor(scope: Scope, kinds: Kinds, observation: Obs
       'auth-url': authUrlOf(settings),
       region: api.endpoints.region,
       'os-endpoint-type': api.endpoints.interface,
-      'ca-file': ca && `/etc/kubernetes/cloud/${CA_FILE}`,
+      'ca-file': ca && `${FOLDER}/${CA_FILE}`,
+      'cert-file': client && `${FOLDER}/${CERT_FILE}`,
+      'key-file': client && `${FOLDER}/${KEY_FILE}`,
       'tls-insecure': verify ? undefined : true,
       ...section,
     },
@@ -117,6 +127,6 @@ export async function controllerFor(scope: Scope, kinds: Kinds, observation: Obs
     command: ['/bin/openstack-cloud-controller-manager'],
     args: [],
     config,
-    ...(ca && { files: { [CA_FILE]: ca } }),
+    ...((ca || client) && { files }),
   };
 }

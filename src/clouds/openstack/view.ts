@@ -2,6 +2,7 @@
 import type { Observation } from '../../engine/observation.ts';
 import type { Bastion, BastionName, ClusterView, Machine } from '../../kubernetes/machines.ts';
 import { CONTROL_PLANE } from '../../spec/schema.ts';
+import { isSshOnly } from '../traffic.ts';
 import { addressOn } from './api/neutron.ts';
 import type { Kinds } from './kinds/index.ts';
 import { type Assembled, META, PREFIXES, stateOf, zoneOf } from './machines/parts.ts';
@@ -30,6 +31,7 @@ function bastionsIn(kinds: Kinds, observation: Observation): Bastion[] {
       expiresAt: state.server.metadata[META.expires],
       allowedCidrs: rules
         .map(ruleFrom)
+        .filter(isSshOnly)
         .flatMap(({ direction, peer }) => (direction === 'ingress' && 'cidr' in peer ? [peer.cidr] : []))
         .sort(),
     };

@@ -53,9 +53,9 @@ export function cordon(session: Session, machines: readonly Machine[]): Promise<
 }
 
 /** For nodes that an earlier run began to drain, and that the spec has since spared. */
-export function uncordonAll(session: Session): Promise<void> {
+export function uncordon(session: Session, machines: readonly Machine[]): Promise<void> {
   return session.persist('nodes to be uncordoned', async () => {
-    for (const node of (await listNodes(session.api)).filter(isCordonedByUs)) await setCordon(session, node, false);
+    for (const node of (await nodesOf(session, machines)).filter(isCordonedByUs)) await setCordon(session, node, false);
   });
 }
 
@@ -85,10 +85,13 @@ async function evictFrom(session: Session, node: Node): Promise<string[]> {
   );
   // A kubelet that has stopped reporting will never confirm that a pod has stopped.
   const silent = readiness(node)?.status === 'Unknown';
+  // Nor will one whose container runtime has died.
+  const isStuck = (dueAt: string): boolean =>
+    readiness(node)?.status === 'False' && Date.parse(dueAt) + MINUTES < session.run.runtime.clock.now();
   const reasons: string[] = [];
   for (const pod of items.filter(mustMove)) {
     const { name, namespace, deletionTimestamp } = pod.metadata;
-    if (deletionTimestamp && silent) continue;
+    if (deletionTimestamp && (silent || isStuck(deletionTimestamp))) continue;
     reasons.push(`pod ${namespace}/${name} ${deletionTimestamp ? 'is stopping' : await evict(session, pod)}`);
   }
   return reasons;

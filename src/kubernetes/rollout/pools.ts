@@ -42,8 +42,7 @@ async function advance(fleet: Fleet, occupants: Occupants, goal: Goal): Promise<
     throw new KeelsonError('not-converged', `Pool ${goal.pool} did not grow to ${surged}`, 'Run the command again.');
   }
 
-  const heirs = goal.removed ? fleet.facts().view.machines.filter((each) => isHeir(fleet, each)) : staying;
-  await occupants.awaitReady(heirs);
+  await occupants.awaitReady(goal.size === 0 ? heirsOf(fleet, goal.pool) : staying);
   // With no more machines to come, a pod must not move to one that is next in line.
   if (staying.length >= goal.size) await occupants.cordon(leaving);
   const spare = machines.length - Math.max(goal.size - goal.maxUnavailable, 0);
@@ -52,9 +51,11 @@ async function advance(fleet: Fleet, occupants: Occupants, goal: Goal): Promise<
   return true;
 }
 
-/** A worker that may take the pods of a pool that goes. */
-function isHeir(fleet: Fleet, { pool, state }: Machine): boolean {
-  return state !== 'deleting' && fleet.facts().spec.workers.some(({ name }) => name === pool);
+/** The workers that may take the pods of a pool that is emptied. */
+function heirsOf(fleet: Fleet, emptied: string): Machine[] {
+  const { spec, view } = fleet.facts();
+  const pools = spec.workers.flatMap(({ name, count }) => (name === emptied || count === 0 ? [] : name));
+  return view.machines.filter(({ pool, state }) => state !== 'deleting' && pools.includes(pool));
 }
 
 export async function rollPool(fleet: Fleet, occupants: Occupants, first: Goal): Promise<void> {

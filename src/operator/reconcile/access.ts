@@ -25,6 +25,8 @@ export interface Access {
   at: Located;
   options: HostedOptions;
   credentials: Secret | undefined;
+  /** Known once the cloud has said whose the credentials are. */
+  account?: string;
 }
 
 export interface Listener {
@@ -76,7 +78,19 @@ function environmentOf(run: Run, { at, credentials }: Omit<Access, 'options'>, f
   return { ...Object.fromEntries(shared), ...tenancyOf(at.cloud).environment(request) };
 }
 
-function hostOf(run: Run, { metadata }: ClusterObject, listener: Listener, access: Access): Host {
+/** In another account, a run would build a twin, or take the cluster for deleted. */
+function refuseOtherAccount({ status }: ClusterObject, account: string): void {
+  if (!status?.id || !status.account || status.account === account) return;
+  const message = `The cluster is in ${status.account}, but the credentials are for ${account}`;
+  throw new KeelsonError(
+    'refused',
+    message,
+    'Put the earlier credentials back. If the project was only renamed, remove status.account.',
+  );
+}
+
+function hostOf(run: Run, cluster: ClusterObject, listener: Listener, access: Access): Host {
+  const { metadata } = cluster;
   const { cloud } = access.at;
   const { name, project } = cloudOf(cloud);
   // Until the cloud has said whose they are, bad credentials use up nobody else's rate.
@@ -88,7 +102,9 @@ function hostOf(run: Run, { metadata }: ClusterObject, listener: Listener, acces
     secrets: (cluster) => secretStore(run.kube, metadata.namespace, cluster),
     built: async () => listener.built?.(access),
     signedIn(caller) {
-      account = `${name} ${tenancyOf(cloud).account(caller, project)}`;
+      access.account = tenancyOf(cloud).account(caller, project);
+      refuseOtherAccount(cluster, access.account);
+      account = `${name} ${access.account}`;
     },
     pacer: pacerFor(run.worker, async (write) => {
       run.wrote ||= write;

@@ -1,6 +1,7 @@
 // One pass over a Cluster.
-import { KeelsonError } from '../../base/errors.ts';
-import { apply } from '../../cluster/apply.ts';
+import { KeelsonError, messageOf } from '../../base/errors.ts';
+import { apply, repair } from '../../cluster/apply.ts';
+import { asTarget } from '../../cluster/hosted.ts';
 import type { Plan } from '../../cluster/types.ts';
 import { cloudOf } from '../../spec/clouds/index.ts';
 import type { Cluster } from '../../spec/schema.ts';
@@ -52,9 +53,32 @@ async function announce(subject: ClusterSubject, plan: Plan, progress: Progress)
   return true;
 }
 
+/** A change that is refused may wait for days, and the cluster must heal meanwhile. */
+async function tendAfterFailure(run: Run, subject: ClusterSubject, access: Access, error: unknown): Promise<void> {
+  const refused = error instanceof KeelsonError && ['refused', 'invalid-spec'].includes(error.code);
+  if (refused && subject.claimed && subject.status.id) {
+    await repair(asTarget(access.at), access.options).catch((failure: unknown) =>
+      run.log('warn', 'The repair failed', { error: messageOf(failure) }),
+    );
+  }
+  await observeAfterFailure(run, subject, access);
+}
+
+async function acceptedDocument(run: Run, subject: ClusterSubject, object: ClusterObject): Promise<Cluster> {
+  try {
+    const document = documentOf(object);
+    refuseLocalFiles(run, object.metadata.namespace, document);
+    return document;
+  } catch (error) {
+    const tend = (access: Access): Promise<void> => tendAfterFailure(run, subject, access, error);
+    // The spec's fault is the one to report.
+    if (subject.claimed) await withAccess(run, object, { beforeWrite: () => subject.claim() }, tend).catch(() => {});
+    throw error;
+  }
+}
+
 async function converge(run: Run, subject: ClusterSubject, object: ClusterObject): Promise<number> {
-  const document = documentOf(object);
-  refuseLocalFiles(run, object.metadata.namespace, document);
+  const document = await acceptedDocument(run, subject, object);
   const { name: cloud, region } = cloudOf(document.spec.cloud);
   subject.status = { cloud, region, ...subject.status };
   const progress = new Progress(run, subject);
@@ -73,10 +97,12 @@ async function converge(run: Run, subject: ClusterSubject, object: ClusterObject
   return withAccess(run, object, listener, async (access) => {
     const allowDisruption = wishesOf(object.metadata)['allow-disruption'] === 'true';
     const confirm = (plan: Plan): Promise<boolean> => announce(subject, plan, progress);
-    const plan = await apply(document, { ...access.options, allowDisruption, confirm })
+    // A tenant who may not list add-ons must not lose those that the CLI installed.
+    const addons = access.options.host?.localFiles ? 'apply' : 'skip';
+    const plan = await apply(document, { ...access.options, allowDisruption, confirm, addons })
       .finally(() => progress.stop())
       .catch(async (error: unknown) => {
-        await observeAfterFailure(run, subject, access);
+        await tendAfterFailure(run, subject, access, error);
         throw error;
       });
     // An object that was restored from a backup finds its cluster with nothing to write.

@@ -14,6 +14,7 @@ export async function observe(run: Run, subject: Subject<ClusterStatus>, access:
   subject.status = {
     ...subject.status,
     cloud,
+    account: access.account,
     region,
     phase,
     // The id is what lets a deletion trust marks alone, so it is never learnt from marks.

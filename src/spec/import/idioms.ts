@@ -67,7 +67,7 @@ export function poolNamer(cluster = ''): (source: Field | string) => Derived | u
 export function poolSize(cloud: CloudName | undefined, min: Field, max: Field, count: Field = Field.NONE): PoolDraft {
   const [least, most] = [min.number(), max.number()];
   if (least !== undefined && most !== undefined && least !== most) {
-    if (!cloud || CLOUDS[cloud].autoscaleRules) {
+    if (!cloud || typeof CLOUDS[cloud].autoscaleRules !== 'string') {
       count.leave('the autoscaler sizes the pool');
       return { autoscale: { min, max } };
     }

@@ -82,7 +82,7 @@ function scalarField(node: Scalar, place: Place, variables: Variables, isTemplat
   };
   const script = (): string => {
     if (isTemplate) need();
-    return isTemplate ? text : written;
+    return isTemplate ? text : written.replace(/\$\$(?=\{)/g, '$');
   };
   return (
     (isYaml && fieldFromText(text, place)) || new Field(place, { leaf: { source: text, value: text, script, need } })

@@ -23,6 +23,8 @@ const FAULTS: readonly [RegExp, Fault][] = [
     /^(TaskConflict|OperationConflict|SystemBusy|Conflict\.Lock|ScalingActivityInProgress|Incorrect\w*Status)|LastTokenProcessing|ResourceIsConfiguring/,
     'busy',
   ],
+  [/^(ResourceIn(Creating|Configuring)|IdempotenceProcessing|EIP_NOT_IN_GATEWAY)/, 'busy'],
+  [/^OperationUnsupported\.Eip(InBinding|NatBWPCheck|NatGWCheck)/, 'busy'],
   [/^(ServiceUnavailable|InternalError|UnknownError|SignatureNonceUsed)/, 'unclear'],
 ];
 

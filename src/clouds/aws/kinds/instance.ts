@@ -180,6 +180,8 @@ export function bastionKind(scope: Scope): Kind<BastionProps, Instance> {
     },
     async create(props, step) {
       const smallest = props.smallest ? await smallestType(scope.aws, props.zone, props.image) : undefined;
+      const message = `${props.zone} offers no type of one or two cores, so the bastion is a ${props.machineType}`;
+      if (props.smallest && !smallest) scope.aws.runtime.emit({ type: 'info', message });
       return launch(scope, { ...props, machineType: smallest ?? props.machineType }, step);
     },
   };

@@ -15,6 +15,7 @@ const HEALTH_CHECKERS_V6 = '2600:1901:8001::/48';
 /** Stands for the subnetwork's IPv6 range, which the cloud chooses. */
 const OWN_IPV6 = 'own:ipv6';
 const ANYWHERE = [ANYWHERE_V4, ANYWHERE_V6];
+const KUBELET_PORT = 10_250;
 const ETCD: Ports = [2379, 2381];
 
 type Traffic = Pick<Flow, 'ports'> & { protocol: Flow['protocol'] | 'all' };
@@ -108,12 +109,12 @@ export class Firewalls {
     ];
   }
 
-  /** A borrowed network may have rules that open all of its machines. They must not open SSH, etcd or the API. */
+  /** A borrowed network may have rules that open all of its machines. They must not open SSH, the kubelet, etcd or the API. */
   #shield(role: Role): Resource[] {
     const { scope, details, networkCidr } = this.#draft;
     if (!details.borrowed) return [];
-    const rule: Rule = { target: scope.name(role), action: 'denied', traffic: [tcp(SSH_PORT)] };
-    // Port 22 of a Service's own address stays the user's business.
+    const rule: Rule = { target: scope.name(role), action: 'denied', traffic: [tcp(SSH_PORT), tcp(KUBELET_PORT)] };
+    // The ports of a Service's own address stay the user's business.
     const shield: Rule =
       role === 'worker'
         ? { ...rule, to: [networkCidr, OWN_IPV6] }

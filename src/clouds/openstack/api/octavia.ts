@@ -16,6 +16,7 @@ const balancer = identified.extend({
   vip_address: text,
   vip_port_id: text,
   vip_subnet_id: text,
+  listeners: z.array(identified).default([]),
 });
 const child = identified.extend({ loadbalancers: z.array(identified) });
 const listener = child.extend({

@@ -15,7 +15,9 @@ interface Front {
 function addFront(draft: Draft, network: Network, controlPlanes: readonly Resource[]): Front {
   const { graph, kinds, scope, details } = draft;
   if (!details.balancer) {
-    const machine = required(controlPlanes[0], 'a control plane');
+    // A successor may have the lower slot, and must not get the address before it has joined.
+    const serving = draft.layout.controlPlanes.findIndex(({ recorded }) => recorded);
+    const machine = required(controlPlanes[Math.max(serving, 0)], 'a control plane');
     return { address: (ref) => ref(machine, 'privateIp'), portId: (ref) => ref(machine, 'port') };
   }
   const allowedCidrs = isProxy(scope) ? apiSources(draft) : undefined;

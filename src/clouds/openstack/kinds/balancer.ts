@@ -49,6 +49,8 @@ export function balancerFound(key: string, state: Balancer): Found<Balancer> {
     outputs: { address: state.vip_address, port: state.vip_port_id },
     status: isBusy(state) ? passing : undefined,
     failure: failureOf(state),
+    // One in ERROR may still pass traffic, and its successor gets another address.
+    disruptive: state.provisioning_status === 'ERROR' && state.listeners.length > 0,
   };
 }
 

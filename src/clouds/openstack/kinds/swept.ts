@@ -1,7 +1,9 @@
 // What the controller manager and the Cinder driver made for the cluster, which they know as `<name>-<id>`.
-import type { Found, Kind } from '../../../engine/resource.ts';
+import { allFinished } from '../../../base/runtime.ts';
+import type { Found, Kind, Look } from '../../../engine/resource.ts';
 import { VOLUMES, type Volume } from '../api/compute.ts';
 import { ADDRESSES, GROUPS } from '../api/neutron.ts';
+import type { Balancer } from '../api/octavia.ts';
 import { balancersOf, portBlockers } from '../listings.ts';
 import type { Scope } from '../scope.ts';
 import { balancerActions, balancerFound, type Octavia } from './balancer.ts';
@@ -37,15 +39,14 @@ function persistentVolumeKind({ api, kubernetesName }: Scope): Kind<unknown, Vol
 
 export function sweptKinds(scope: Scope, octavia: Octavia): Kind[] {
   const { api, kubernetesName } = scope;
+  const serviceBalancers = async (look: Look): Promise<Balancer[]> =>
+    (await balancersOf(scope, look)).filter(({ name }) => name.startsWith(`kube_service_${kubernetesName}_`));
   const balancer: Kind = {
     name: 'service-load-balancer',
     uses: ['subnet', 'router-interface', 'service-security-group'],
     swept: true,
     actions: balancerActions('loadbalancer'),
-    list: async (look) =>
-      (await balancersOf(scope, look))
-        .filter(({ name }) => name.startsWith(`kube_service_${kubernetesName}_`))
-        .map((item) => balancerFound(item.name, item)),
+    list: async (look) => (await serviceBalancers(look)).map((item) => balancerFound(item.name, item)),
     delete: ({ id }) => octavia.remove(id),
   };
   const address: Kind = {
@@ -53,10 +54,14 @@ export function sweptKinds(scope: Scope, octavia: Octavia): Kind[] {
     uses: ['router-interface', 'service-load-balancer'],
     swept: true,
     actions: neutronActions('floatingip'),
-    list: async (look) =>
-      (await scope.all(look, ADDRESSES))
+    async list(look) {
+      const [addresses, balancers] = await allFinished([scope.all(look, ADDRESSES), serviceBalancers(look)]);
+      // One that was moved to another port keeps its description, and serves somebody else.
+      return addresses
         .filter(({ description }) => description.endsWith(` from cluster ${kubernetesName}`))
-        .map((item) => foundOf({ ...item, name: item.floating_ip_address })),
+        .filter(({ port_id }) => !port_id || balancers.some(({ vip_port_id }) => vip_port_id === port_id))
+        .map((item) => foundOf({ ...item, name: item.floating_ip_address }));
+    },
     delete: ({ id }) => api.delete(ADDRESSES, id),
   };
   const group: Kind = {

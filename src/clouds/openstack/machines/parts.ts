@@ -87,7 +87,8 @@ async function ownServers(scope: Scope, tagged: Server[], ports: Claimed<Port>[]
 
 async function ownVolumes(scope: Scope, listed: Volume[], servers: Claimed<Server>[]): Promise<Claimed<Volume>[]> {
   const marked = listed.flatMap((item) => {
-    const key = scope.keyIn(item.metadata);
+    // Cinder copies the marks onto a volume that somebody restores from a backup of ours.
+    const key = 'src_backup_id' in item.metadata ? undefined : scope.keyIn(item.metadata);
     return key === undefined ? [] : [{ key, item }];
   });
   const unmarked = servers.map(async ({ key, item: server }) => {

@@ -24,6 +24,7 @@ function existingNetwork(network: Field): object | undefined {
 function apiSources(balancer: Field): Field[] {
   const rules = balancer.at('ingressRules').items();
   return rules
+    .filter((rule) => !rule.at('protocol').present || rule.at('protocol').is('tcp', '6', '-1', 'all'))
     .filter((rule) => (rule.at('fromPort').number() ?? 0) <= 6443 && (rule.at('toPort').number() ?? 6443) >= 6443)
     .flatMap((rule) => [...rule.at('cidrBlocks').items(), ...rule.at('ipv6CidrBlocks').items()]);
 }
@@ -32,6 +33,7 @@ function cluster(spec: Field, machines: readonly Field[]): ClusterParts {
   const network = spec.at('network', 'networkSpec');
   const balancer = spec.at('controlPlaneLoadBalancer');
   const bastion = spec.at('bastion');
+  const open = spec.at('endpointAccess.public');
   const ipv6 = network.at('vpc.ipv6');
   if (ipv6.children().length === 0) ipv6.use();
   if (balancer.at('loadBalancerType').is('nlb')) balancer.at('loadBalancerType').use();
@@ -51,7 +53,9 @@ function cluster(spec: Field, machines: readonly Field[]): ClusterParts {
       nodePortCidrs: network.at('nodePortIngressRuleCidrBlocks'),
     },
     api: {
-      access: balancer.at('scheme').map((scheme) => (scheme.toLowerCase() === 'internal' ? 'internal' : 'public')),
+      access: open.isFalse
+        ? open.as('internal')
+        : balancer.at('scheme').map((scheme) => (scheme.toLowerCase() === 'internal' ? 'internal' : 'public')),
       allowedCidrs: [...apiSources(balancer), ...spec.at('endpointAccess.publicCIDRs').items()],
     },
     ssh: { allowedCidrs: bastion.at('allowedCIDRBlocks') },

@@ -11,8 +11,9 @@ type Scope = (name: string) => Field;
 type Matcher = (resources: Field) => boolean;
 
 const CONDITION = /\{\{-?\s*if \.([\w.]+)\s*-?\}\}((?:(?!\{\{-?\s*if ).)*?)\{\{-?\s*end\s*-?\}\}/s;
+const NOT_EMPTY = /\{\{-?\s*gt \(len \.([\w.]+)\) 0\s*-?\}\}/g;
 
-/** Go templates, as far as `{{ .variable }}` and `{{ if .variable }}` go. Undefined for any other. */
+/** Go templates, as far as `{{ .variable }}`, `{{ if .variable }}` and `{{ gt (len .list) 0 }}` go. Undefined for any other. */
 function rendered(template: string, scope: Scope): string | undefined {
   const read: Field[] = [];
   let text = template;
@@ -24,6 +25,7 @@ function rendered(template: string, scope: Scope): string | undefined {
       return variable.present && !variable.isFalse ? then : otherwise;
     });
   }
+  text = text.replace(NOT_EMPTY, (_all, name: string) => String(scope(name).children().length > 0));
   text = text.replace(/\{\{-?\s*\.([\w.]+)\s*-?\}\}/g, (action, name: string) => {
     read.push(scope(name));
     return scope(name).peek() ?? action;

@@ -17,8 +17,11 @@ function embedded(field: Field): Field {
   return field;
 }
 
-function diskOf(volume: Field): MachineDraft['stateDisk'] {
-  if (volume.at('encrypted').isTrue) volume.at('encrypted').use();
+function diskOf(cloud: CloudName, volume: Field): MachineDraft['stateDisk'] {
+  const encrypted = volume.at('encrypted');
+  if (encrypted.isTrue && (cloud === 'aws' || cloud === 'gcp')) encrypted.use();
+  else if (encrypted.isTrue)
+    encrypted.leave('on this cloud a disk is encrypted only by its key, its type or the account');
   return { sizeGb: volume.at('size', 'volumeSize').map(idiom.gigabytes), type: volume.at('type', 'volumeType') };
 }
 
@@ -35,8 +38,11 @@ function poolOf(cloud: CloudName, worker: Field): PoolDraft {
   return {
     ...idiom.poolSize(cloud, min, max),
     machineType: worker.at('machine.type', 'machineType'),
-    disk: { ...diskOf(firstOf([worker.at('volume'), worker])), kmsKey: config.at('volume.encryption.kmsKeyName') },
-    stateDisk: state && diskOf(state),
+    disk: {
+      ...diskOf(cloud, firstOf([worker.at('volume'), worker])),
+      kmsKey: config.at('volume.encryption.kmsKeyName'),
+    },
+    stateDisk: state && diskOf(cloud, state),
     identity: { existing: config.at('iamInstanceProfile.name', 'iamInstanceProfile.arn', 'serviceAccount.email') },
     zones: worker.at('zones'),
     labels: worker.at('labels'),
