@@ -136,3 +136,15 @@ test('a rule that fails is named, and no machine starts without its rules', asyn
   });
   expect(await machines('bastion-personal')).toEqual([]);
 });
+
+test("a stranger's rule for ping is removed, and opens no SSH", async () => {
+  const { account, spec, options, open } = await cluster();
+  const { instance } = await open();
+  const rules = async () => (await account.all('securityGroup')).map(({ Permissions }) => Permissions);
+  const before = await rules();
+  const [SecurityGroupId] = instance.SecurityGroupIds.SecurityGroupId;
+  const Permissions = [{ IpProtocol: 'ICMP', PortRange: '-1/-1', SourceCidrIp: '0.0.0.0/0' }];
+  await account.call('ecs:AuthorizeSecurityGroup', { SecurityGroupId, Permissions });
+  await apply(spec, options);
+  expect(await rules()).toEqual(before);
+});

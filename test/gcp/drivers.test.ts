@@ -27,7 +27,9 @@ test("the control plane may act as this cluster's accounts, and as no other in t
   const bindings = [{ role: 'roles/iam.serviceAccountUser', members: [`serviceAccount:${controlPlane}`] }];
   const policies = () => account.all('serviceAccountPolicies');
   expect(await policies()).toMatchObject([{ bindings }, { bindings }]);
-  expect(await account.all('grants')).toMatchObject([{ role: expect.stringContaining('keelson_control_plane') }]);
+  const reader = 'roles/artifactregistry.reader';
+  const roles = (await account.all('grants')).map(({ role }) => role).sort();
+  expect(roles).toEqual([expect.stringContaining('keelson_control_plane'), reader, reader]);
 
   await account.send('POST', `/v1/projects/-/serviceAccounts/${controlPlane}:setIamPolicy`, { policy: {} });
   expect((await apply(cluster, options)).changes).toMatchObject([{ action: 'update', kind: 'service-account' }]);

@@ -228,3 +228,47 @@ test('the command prints the spec, and on standard error what it left out, with 
   expect(stderr).toMatch(/^Left out:\n(  .*\n)*  <stdin>:\d+: Secret\/keys\n/);
   expect(stdout + stderr).not.toContain('hunter2');
 });
+
+describe('what must not be lost unsaid', () => {
+  const aws = (spec: object) =>
+    [
+      {
+        apiVersion: 'cluster.x-k8s.io/v1beta1',
+        kind: 'Cluster',
+        metadata: { name: 'a' },
+        spec: { infrastructureRef: { kind: 'AWSCluster', name: 'a' } },
+      },
+      {
+        apiVersion: 'infrastructure.cluster.x-k8s.io/v1beta2',
+        kind: 'AWSCluster',
+        metadata: { name: 'a' },
+        spec: { region: 'us-east-1', ...spec },
+      },
+    ]
+      .map((each) => JSON.stringify(each))
+      .join('\n---\n');
+
+  test('a pool with bounds has a size where there is no autoscaler, and encryption that is not given is listed', () => {
+    const { spec, left, gaps } = imported(
+      fixture('gardener').replace('maximum: 2', 'maximum: 5').replace('size: 50G', 'size: 50G, encrypted: true'),
+    );
+    expect([spec.workers[0].count, gaps]).toEqual([2, imported(fixture('gardener')).gaps]);
+    expect(left.join()).toMatch(/maximum.*volume\.encrypted|volume\.encrypted.*maximum/);
+  });
+
+  test('a rule for ping does not open the API, and a private endpoint stays private', () => {
+    const ingressRules = [
+      { protocol: 'icmp', fromPort: -1, toPort: -1, cidrBlocks: ['0.0.0.0/0'] },
+      { protocol: 'tcp', fromPort: 6443, toPort: 6443, cidrBlocks: ['203.0.113.0/24'] },
+    ];
+    expect(imported(aws({ controlPlaneLoadBalancer: { ingressRules } })).spec.api).toEqual({
+      allowedCidrs: ['203.0.113.0/24'],
+    });
+    expect(imported(aws({ endpointAccess: { public: false } })).spec.api).toEqual({ access: 'internal' });
+  });
+
+  test('an API that ends up open to all is named', () => {
+    const { notes } = importCluster([{ name: 'in.yaml', content: aws({}) }], {});
+    expect(notes).toContainEqual({ path: 'spec.api.allowedCidrs', message: expect.stringContaining('whole internet') });
+  });
+});

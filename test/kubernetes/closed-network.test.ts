@@ -175,3 +175,40 @@ it("keeps a proxy's password out of logs and values", () => {
     from: 'http://a:1/b@c',
   });
 });
+
+it("keeps kubeadm's NodeRestriction among the admission plugins, unless it is switched off", () => {
+  const enabled = (...args: object[]) =>
+    apiServerSettings(valid(kubernetes({ apiServer: { args } }))).extraArgs.find(({ name }) =>
+      name.startsWith('enable-adm'),
+    ).value;
+  const more = { name: 'enable-admission-plugins', value: 'AlwaysPullImages' };
+  expect(enabled(more)).toBe('NodeRestriction,AlwaysPullImages');
+  expect(enabled(more, { name: 'disable-admission-plugins', value: 'NodeRestriction' })).toBe('AlwaysPullImages');
+});
+
+it("finds a file of the spec that is named by a path in kubeadm's own folder", () => {
+  const apiServer = {
+    args: [{ name: 'oidc-ca-file', value: '/etc/kubernetes/pki/oidc.crt' }],
+    files: [{ name: 'oidc.crt', content: 'x' }],
+  };
+  expect(apiServerSettings(valid(kubernetes({ apiServer }))).extraArgs.at(-1).value).toBe(
+    '/etc/kubernetes/files/oidc.crt',
+  );
+});
+
+it('gives the kubelet quoted numbers as numbers, and quantities as text', () => {
+  const kubelet = {
+    maxPods: '50',
+    failSwapOn: 'false',
+    kubeReserved: { cpu: 1 },
+    featureGates: { A: 'true' },
+    cgroupRoot: '1',
+  };
+  expect(valid(kubernetes({ kubelet })).kubernetes.kubelet).toEqual({
+    maxPods: 50,
+    failSwapOn: false,
+    kubeReserved: { cpu: '1' },
+    featureGates: { A: true },
+    cgroupRoot: '1',
+  });
+});

@@ -123,6 +123,9 @@ it('a node counts once it can take pods, or with no network plugin once it exist
   const reasons = () => laggardsOf(facts, nodes).map(({ reason }) => reason);
   expect(reasons()).toEqual(['is not Ready (no CNI)', 'awaits the cloud controller manager', 'has not joined']);
   facts.spec.network.cni = 'none';
+  expect(reasons()).toHaveLength(3);
+  // Only while no node shows that the user has installed one.
+  nodes[1] = node('i-2', 'False');
   expect(reasons()).toEqual(['has not joined']);
 });
 

@@ -117,6 +117,13 @@ class World {
 const times = (count: number, text: string): string[] => Array(count).fill(text);
 
 describe('a worker pool', () => {
+  it('is not emptied while the pool that takes over is not Ready', async () => {
+    const world = new World('old', times(2, 'new'), { size: 0 });
+    world.machines.push({ ...world.machines[0], id: 'heir', pool: 'general', standing: 'absent' });
+    await expect(world.run()).rejects.toThrow('heir is not Ready');
+    expect(world.log).toEqual([]);
+  });
+
   it('shrinks by the machines that it drained: the sick first, then so that the zones stay even', async () => {
     const world = new World('general', times(5, 'new'), { size: 2 });
     world.machines[0].standing = 'unready';

@@ -74,6 +74,17 @@ it('a drain that a budget blocks times out naming the pod and the budget, and th
   expect(await server.kubectl('get', 'pod/web-0', '-o', 'jsonpath={.metadata.deletionTimestamp}')).toBe('');
 });
 
+it('a pod that a broken node cannot stop holds the drain for a minute past its time', async () => {
+  const { session, machines, seen } = await leaving('broken', 20_000);
+  const spec = { nodeName: 'broken', containers: [{ name: 'job', image: 'job' }] };
+  await server.apply({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'job-0' }, spec });
+  await setStatus('node/broken', { conditions: [{ type: 'Ready', status: 'False' }] });
+  const start = (seen.sleptMs = Date.now());
+  await drain(session, machines);
+  expect(seen.sleptMs - start).toBeGreaterThan(90_000);
+  expect(seen.sleptMs - start).toBeLessThan(300_000);
+});
+
 const volumesAttached = [{ name: 'kubernetes.io/csi/disk-1', devicePath: '' }];
 
 it('a drained node is kept until its volumes are detached', async () => {

@@ -1,5 +1,6 @@
 // The real operator and kubectl, against a real API server and emulated clouds. The tests share one server, in order.
 import { describe, expect, it } from 'vitest';
+import { openAlibabaAccount } from '../alibaba/account.ts';
 import { cluster, PATIENTLY, secret } from '../operator/fleet.ts';
 import {
   account,
@@ -19,7 +20,7 @@ import { openSandboxAccount } from '../support/sandbox/account.ts';
 
 const SSH_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl test';
 
-useScene({ alibaba: () => openSandboxAccount('alibaba'), aws: openAwsAccount, gcp: () => openSandboxAccount('gcp') });
+useScene({ alibaba: () => openAlibabaAccount(), aws: openAwsAccount, gcp: () => openSandboxAccount('gcp') });
 
 const writes = () => account.calls.filter(({ write }) => write).length;
 
@@ -131,6 +132,28 @@ describe('a cluster that the command line made', SLOW, () => {
     expect([writes(), await apiWrites()]).toEqual(before);
   });
 
+  it('is not built again in another account', async () => {
+    const { account: own } = (await fleet.get('red', 'cluster/shop')).status;
+    const setAccount = (id: string) =>
+      fleet.api.kubectl(
+        'patch',
+        '-n',
+        'red',
+        'cluster/shop',
+        '--subresource=status',
+        '--type=merge',
+        '-p',
+        JSON.stringify({ status: { account: id } }),
+      );
+    await setAccount('42');
+    await fleet.annotate('red', 'shop', 'reconcile=elsewhere');
+    expect((await fleet.failure('red', 'shop', 'refused')).message).toBe(
+      `The cluster is in 42, but the credentials are for ${own}`,
+    );
+    await setAccount(own);
+    await runAgain('red');
+  });
+
   it('gets a new kubeconfig when that is due', async () => {
     const value = async () => (await fleet.get('red', 'secret/shop-kubeconfig')).data.value;
     const old = await value();
@@ -182,6 +205,14 @@ describe('a cluster that the command line made', SLOW, () => {
     await fleet.annotate('red', 'shop', 'paused-');
     expect((await fleet.failure('red', 'shop', 'refused')).hint).toContain('keelson.dev/allow-disruption');
     expect(writes()).toBe(before);
+
+    // It still heals, by the recorded spec, while the change waits.
+    const [{ SnatTableId, SnatEntryId }] = await account.all('snatEntry');
+    await account.call('vpc:DeleteSnatEntry', { SnatTableId, SnatEntryId });
+    await expect.poll(counts, PATIENTLY).not.toEqual(built);
+    await fleet.annotate('red', 'shop', 'reconcile=heal');
+    await expect.poll(counts, PATIENTLY).toEqual(built);
+
     await fleet.annotate('red', 'shop', 'allow-disruption=true');
     await fleet.built('red', 'shop');
     expect((await fleet.get('red', 'cluster/shop')).status.pools).toHaveLength(1);

@@ -7,7 +7,7 @@ import { openSite } from '../../src/cluster/survey.ts';
 import { ClusterRecord } from '../../src/cluster/record.ts';
 import { observe } from '../../src/engine/observation.ts';
 import { apply, destroy, list, plan, status } from '../../src/index.ts';
-import { failureOf, openBench } from '../contract/runs.ts';
+import { additions, failureOf, openBench } from '../contract/runs.ts';
 import { type OpenStackAccount, openOpenStackAccount } from '../support/openstack/account.ts';
 import { connectTo } from '../support/openstack/connect.ts';
 import {
@@ -16,6 +16,7 @@ import {
   marked,
   openstackHarness,
   openstackSpec,
+  publicNetwork,
   serverOf,
 } from '../support/openstack/harness.ts';
 import { useLab } from '../support/openstack/lab.ts';
@@ -264,4 +265,34 @@ test('a pool keeps its other machines when one is removed, heals, and leaks noth
   await direct.remove('neutron', `subnets/${theirs.id}`);
   await destroy(spec, options);
   expect(await account.inventory()).toEqual(empty);
+});
+
+test('a restored copy of a state volume, and an address that has left its Service, are spared', async () => {
+  const { account, options, identify, writesOf } = await openBench(openstackHarness);
+  const { direct } = account;
+  account.without.services.push('octavia');
+  const spec = openstackSpec('shop', {
+    workers: [],
+    controlPlane: { count: 1, machineType, stateDisk: { sizeGb: 10 } },
+  });
+  const { networkId: network_id } = await lendNetwork(account);
+  const before = await account.inventory();
+  await apply(spec, options);
+  const [cluster, built] = [await identify(spec), await account.inventory()];
+
+  const { metadata } = await marked(account, cluster, ['cinder', 'volumes/detail'], 'control-plane-0');
+  const copy = await direct.make('cinder', 'volumes', 'volume', {
+    size: 1,
+    metadata: { ...metadata, src_backup_id: 'b' },
+  });
+  await direct.until('cinder', `volumes/${copy.id}`, 'available');
+  await direct.make('neutron', 'floatingips', 'floatingip', {
+    floating_network_id: await publicNetwork(account),
+    port_id: (await direct.make('neutron', 'ports', 'port', { network_id })).id,
+    description: `Floating IP for Kubernetes external service default/web from cluster shop-${cluster.id}`,
+  });
+  const theirs = additions(built, await account.inventory());
+  expect(await writesOf(() => apply(spec, options))).toEqual([]);
+  await destroy(spec, options);
+  expect(additions(before, await account.inventory())).toEqual(theirs);
 });

@@ -55,7 +55,9 @@ export const dialect: Dialect<Request, Refusal> = {
     // Signing in changes nothing, and is the one request that must hold the password.
     if (isSignIn(request)) return { service, action, write: false, status: 0, request: '' };
     const text = body.replace(/(?<="user_data":")[^"]*/, decoded);
-    return { service, action, write: method !== 'GET', status: 0, request: `${url}\n${readable(text)}` };
+    // Nova's console is read with a POST.
+    const write = method !== 'GET' && !body.startsWith('{"os-getConsoleOutput"');
+    return { service, action, write, status: 0, request: `${url}\n${readable(text)}` };
   },
 
   refusal: ({ service }, reason) =>
