@@ -1,7 +1,7 @@
 // Whether a run will be able to reach the machines that it is about to make.
-import { networkInterfaces } from 'node:os';
 import { contains, PRIVATE_RANGES } from '../base/cidr.ts';
 import { KeelsonError } from '../base/errors.ts';
+import { hasRouteTo } from '../base/routes.ts';
 import { checkProxyCommand, PROXY_COMMAND } from '../kubernetes/remote/proxy-command.ts';
 import type { Via } from '../kubernetes/run.ts';
 import { borrowsNetwork } from '../spec/defaults.ts';
@@ -10,11 +10,6 @@ import { runSshSources } from '../spec/ssh-sources.ts';
 import type { Session } from './session.ts';
 
 const CONNECT_FIRST = `Or set ${PROXY_COMMAND}; or apply with --only infrastructure, connect the network to yours, and apply again.`;
-
-const isInside = (cidr: string): boolean =>
-  Object.values(networkInterfaces()).some((cards) =>
-    cards?.some(({ family, address }) => family === 'IPv4' && contains(cidr, address)),
-  );
 
 /** Why a computer on the internet could not get in, and what would let it. */
 function obstacle(spec: ClusterSpec, via: Via): [string, string] | undefined {
@@ -30,13 +25,13 @@ function obstacle(spec: ClusterSpec, via: Via): [string, string] | undefined {
 }
 
 /**
- * Refuses only what is certain: nothing is connected to a network that does not exist yet. An operator's run goes
- * on, since it tries again until someone has connected it.
+ * Refuses only what is certain: nothing is connected to a network that does not exist yet, unless a route to its range
+ * is laid already. An operator's run goes on, since it tries again until someone has connected it.
  */
 export function refuseNoWayIn({ runtime, host }: Session, spec: ClusterSpec, run: { isNew: boolean; via?: Via }): void {
   if (checkProxyCommand(runtime.env) || host || !run.isNew || borrowsNetwork(spec)) return;
   const [why, remedy] = obstacle(spec, run.via ?? 'auto') ?? [];
-  if (!why || (spec.network.cidr && isInside(spec.network.cidr))) return;
+  if (!why || (spec.network.cidr && hasRouteTo(spec.network.cidr))) return;
   const message = `This run could not reach the machines: ${why}, and their network does not exist yet`;
   throw new KeelsonError('refused', message, `${remedy} ${CONNECT_FIRST}`);
 }

@@ -1,10 +1,16 @@
 // Which way Keelson's own connections take, and when a run knows that there is none.
 import { once } from 'node:events';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { proxyFor } from '../../src/base/http-proxy.ts';
+import { routedRanges } from '../../src/base/routes.ts';
 import { refuseNoWayIn } from '../../src/cluster/way-in.ts';
 import { openProxyCommand, proxyCommandFor } from '../../src/kubernetes/remote/proxy-command.ts';
 import { specWith } from '../kubernetes/fixtures.ts';
+
+vi.mock('../../src/base/routes.ts', async (original) => ({
+  ...(await original<object>()),
+  hasRouteTo: (cidr: string) => cidr === '10.9.0.0/16',
+}));
 
 describe('the proxy for a URL', () => {
   const HTTPS_PROXY = 'proxy.example:3128';
@@ -66,9 +72,19 @@ describe('a run that will need SSH', () => {
 
   test('goes on where there may be a way', () => {
     expect(check(undefined, {})).not.toThrow();
+    expect(check((spec) => (spec.network.cidr = '10.9.0.0/16'), { via: 'direct' })).not.toThrow();
     expect(check(internal, { isNew: false })).not.toThrow();
     expect(check(internal, {}, { KEELSON_SSH_PROXY_COMMAND: 'cat %h' })).not.toThrow();
     expect(check((spec) => (spec.network.topology = 'public'), { via: 'direct' })).not.toThrow();
     expect(check((spec) => (spec.cloud.aws.existing = { vpcId: 'vpc-1' }), { via: 'direct' })).not.toThrow();
   });
+});
+
+test('a routing table gives its ranges, without the default route', () => {
+  const table = [
+    'Iface\tDestination\tGateway \tFlags\tRefCnt\tUse\tMetric\tMask\t\tMTU\tWindow\tIRTT',
+    'eth0\t00000000\t010200C0\t0003\t0\t0\t0\t00000000\t0\t0\t0',
+    'tun0\t0000400A\t00000000\t0001\t0\t0\t0\t0000F0FF\t0\t0\t0',
+  ];
+  expect(routedRanges(table.join('\n'))).toEqual(['10.64.0.0/12']);
 });

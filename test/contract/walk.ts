@@ -23,18 +23,18 @@ export interface Point {
 
 /** Gives a function that must see every write, in order. */
 export function pointNamer({ steadyText = (text) => text }: Pick<Harness, 'steadyText'>): (call: Call) => Point {
-  const leases: string[] = [];
+  let own: string | undefined;
 
   function partOf(request: string): string | undefined {
     if (HEAD.test(request))
       return ['head', ...(request.match(/phase\W+\w+|converged\W+\w+|secrets(?=\\*":)/g) ?? []).sort()].join(' ');
     const [lease] = LEASE.exec(request) ?? [];
-    if (lease) {
-      const isNew = !leases.includes(lease);
-      if (isNew) leases.push(lease);
-      if (request.includes('holder')) return isNew ? 'lease taken' : 'lease held';
-      return lease === leases.toSorted().at(-1) ? 'own lease' : 'old lease';
+    if (lease && request.includes('holder')) {
+      const isNew = lease !== own;
+      own = lease;
+      return isNew ? 'lease taken' : 'lease held';
     }
+    if (lease) return lease === own ? 'own lease' : 'old lease';
     const [, of, index] = CHUNK.exec(request) ?? [];
     return of && `${of === 'body' ? 'body' : 'secrets'} ${index}`;
   }
@@ -94,5 +94,6 @@ export function expectSamePoints(struck: Point[], reference: Point[]): void {
   expect(resources(struck)).toEqual(Object.fromEntries(atLeast));
   // Only a run that lasts renews its lease.
   const entries = reference.filter(({ isEntry, sort }) => isEntry && !sort.endsWith('lease held'));
-  expect(Object.keys(tally(struck))).toEqual(expect.arrayContaining(entries.map(({ sort }) => sort)));
+  const missed = entries.map(({ sort }) => sort).filter((sort) => !(sort in tally(struck)));
+  expect(missed, `never struck: ${missed}`).toEqual([]);
 }

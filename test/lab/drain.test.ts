@@ -9,9 +9,9 @@ import { cluster, newFacts } from '../kubernetes/fixtures.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 
 // The API's port is fixed in a cluster, but not here.
-vi.mock('../../src/kubernetes/remote/ssh.ts', async (original) => ({
+vi.mock('../../src/kubernetes/remote/dial.ts', async (original) => ({
   ...(await original<object>()),
-  dial: async () => connect(server.port, '127.0.0.1'),
+  dialHttps: async () => connect(server.port, '127.0.0.1'),
 }));
 // The server checks a client's certificate by the real clock.
 vi.mock('../../src/kubernetes/pki.ts', async (original) => {
@@ -38,6 +38,7 @@ async function leaving(name: string, stepMs: number, meanwhile = async (): Promi
   const runtime = {
     clock: { now: () => seen.sleptMs, sleep },
     signal: new AbortController().signal,
+    env: {},
     emit: ({ type, message }) => type === 'warning' && seen.warnings.push(message),
   };
   const session = new Session({ runtime, facts: newFacts, secrets: async () => secrets });
