@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { apply, destroy } from '../../src/index.ts';
+import { apply, destroy, openBastion } from '../../src/index.ts';
 import { failureOf, openBench } from '../contract/runs.ts';
 import { alibabaHarness, alibabaSpec } from './harness.ts';
 import { endpointOf, outside, reachabilityIn } from './reachability.ts';
@@ -138,8 +138,9 @@ test('a rule that fails is named, and no machine starts without its rules', asyn
 });
 
 test("a stranger's rule for ping is removed, and opens no SSH", async () => {
-  const { account, spec, options, open } = await cluster();
-  const { instance } = await open();
+  const { account, spec, options, machines } = await cluster();
+  await openBastion(spec, { ...options, allow: ['198.51.100.7/32'] });
+  const [instance] = await machines('bastion-personal');
   const rules = async () => (await account.all('securityGroup')).map(({ Permissions }) => Permissions);
   const before = await rules();
   const [SecurityGroupId] = instance.SecurityGroupIds.SecurityGroupId;
