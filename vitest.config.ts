@@ -31,7 +31,10 @@ export default defineConfig({
         test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/{lab,long,data}/**', ...WIDE] },
       },
       { extends: true, test: { name: 'wide', include: WIDE } },
-      { extends: true, test: { name: 'lab', include: ['test/lab/**/*.test.ts'], maxWorkers: 2, sequence: { groupOrder: 1 } } },
+      {
+        extends: true,
+        test: { name: 'lab', include: ['test/lab/**/*.test.ts'], maxWorkers: 2, sequence: { groupOrder: 1 } },
+      },
       { extends: true, test: { name: 'long', include: ['test/long/**/*.test.ts'], fileParallelism: false } },
       { extends: true, test: { name: 'data', include: ['test/data/**/*.test.ts'] } },
       { extends: true, test: { ...BENCHMARK, name: 'bench', include: ['bench/*.ts'], exclude: ['bench/fleet.ts'] } },
