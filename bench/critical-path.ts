@@ -1,6 +1,6 @@
 // The examples are created in made-up time, and compared with the longest chain of operations in their graph.
 import { readFileSync } from 'node:fs';
-import { it, onTestFinished, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { requestFor } from '../src/cluster/request.ts';
 import { resolveTarget, withSession } from '../src/cluster/session.ts';
 import { survey } from '../src/cluster/survey.ts';
@@ -81,6 +81,7 @@ it.for(Object.keys(OPERATIONS))('create on %s against its critical path', async 
     console.log((Date.now() - start) / 1000, event.state, event.kind, event.name);
   await world.do((options) => apply(cluster, { ...options, onEvent }));
   const taken = (Date.now() - start) / 1000;
+  expect(taken, 'the sandbox keeps its operation times').toBeGreaterThanOrEqual(critical.seconds);
   target(
     `${cloud}: ${taken} s against ${critical.seconds} s (${critical.kinds.join(', ')})`,
     taken / critical.seconds,

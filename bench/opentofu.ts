@@ -4,6 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { countsOf } from '../test/contract/runs.ts';
 import { environment } from '../test/support/aws/clients.ts';
 import { openMotoAccount } from '../test/support/aws/moto.ts';
 import { parseRequest } from '../test/support/aws/request.ts';
@@ -15,6 +16,16 @@ import { medians, RUNS, table, target } from './support/report.ts';
 
 const EXAMPLE = parse(readFileSync(new URL('../examples/aws.yaml', import.meta.url), 'utf8'));
 const PHASES = ['create', 'plan', 'destroy'] as const;
+/** Both tools must make as many of each. */
+const SAME_WORK = [
+  'vpcs',
+  'subnets',
+  'nat_gateways',
+  'addresses',
+  'instances',
+  'load_balancers',
+  'auto_scaling_groups',
+];
 const COMMANDS = {
   Keelson: {
     create: [process.execPath, KEELSON, 'apply', '--yes', '--only', 'infrastructure', '-f', '-'],
@@ -46,45 +57,58 @@ async function openAccount(latencyMs: number) {
   );
   onTestFinished(() => proxy.close());
   // moto sets each service up for an account when it is first asked.
-  await moto.inventory();
+  const empty = countsOf(await moto.inventory());
 
-  return async (command: string[], { cwd = undefined, env = {}, spec = EXAMPLE } = {}) => {
+  /** How many more of each kind the account holds than at first. */
+  const added = async () =>
+    Object.fromEntries(
+      Object.entries(countsOf(await moto.inventory()))
+        .map(([kind, count]) => [kind, count - (empty[kind] ?? 0)])
+        .filter(([, count]) => count !== 0),
+    );
+  const run = async (command: string[], { cwd = undefined, env = {}, spec = EXAMPLE } = {}) => {
     calls = [];
     const all = { PATH: process.env.PATH, HOME: process.env.HOME, ...environment(proxy.url), ...env };
-    const run = await measure(command, {
+    const result = await measure(command, {
       cwd,
       env: { ...all, TF_VAR_endpoint: proxy.url },
       stdin: JSON.stringify(spec),
     });
-    const waits = run.idle.filter(({ from, to }) => !calls.some((call) => call.from < to && call.to > from));
+    const waits = result.idle.filter(({ from, to }) => !calls.some((call) => call.from < to && call.to > from));
     return {
-      ...run,
+      ...result,
       calls: calls.length,
       fixedWaits: waits.reduce((total, { from, to }) => total + to - from, 0) / 1000,
-      startUp: (calls[0].from - run.start) / 1000,
+      startUp: (calls[0].from - result.start) / 1000,
     };
   };
+  return { run, added };
 }
 
 it.for([0, 50])('at %i ms a call', async (latencyMs) => {
   const runs: Record<string, object[]> = {};
+  const made: Record<string, Record<string, number>> = {};
   for (let round = 0; round < RUNS; round++) {
     for (const [tool, commands] of Object.entries(COMMANDS)) {
-      const [run, options] = [await openAccount(latencyMs), tool === 'OpenTofu' ? openTofuFolder() : {}];
+      const [{ run, added }, options] = [await openAccount(latencyMs), tool === 'OpenTofu' ? openTofuFolder() : {}];
       for (const phase of PHASES) {
         const measured = await run(commands[phase], options);
         // Keelson's own waits are not taken off.
         const compared = measured.seconds - (tool === 'OpenTofu' ? measured.fixedWaits : 0);
-        (runs[`${phase} ${tool}`] ??= []).push({ ...measured, compared });
+        (runs[`${phase} ${tool}`] ??= []).push({ ...measured, compared, working: compared - measured.startUp });
+        if (phase === 'create') made[tool] = await added();
       }
+      expect.soft(await added(), `what ${tool} left`).toEqual({});
     }
   }
-  const fields = ['seconds', 'fixedWaits', 'compared', 'startUp', 'cpuSeconds', 'calls', 'peakMiB'];
+  for (const kind of SAME_WORK) expect.soft(made.Keelson[kind], kind).toBe(made.OpenTofu[kind] ?? 'some');
+  const fields = ['seconds', 'fixedWaits', 'compared', 'startUp', 'working', 'cpuSeconds', 'calls', 'peakMiB'];
   const rows = Object.fromEntries(Object.entries(runs).map(([name, all]) => [name, medians(all, ...fields)]));
   table(`At ${latencyMs} ms a call, medians of ${RUNS}`, rows);
   const ratio = (phase: string, field: string) => rows[`${phase} Keelson`][field] / rows[`${phase} OpenTofu`][field];
   for (const phase of PHASES) {
     target(`${phase}, wall time`, ratio(phase, 'compared'), phase === 'plan' ? 1 / 8 : 1 / 3);
+    console.log(`     ${phase}, wall time from the first call on: ${ratio(phase, 'working').toFixed(3)}`);
     target(`${phase}, peak memory`, ratio(phase, 'peakMiB'), 1 / 4);
   }
   target('plan, calls', ratio('plan', 'calls'), 1 / 3);
@@ -94,7 +118,7 @@ it('twenty pools against two', async () => {
   const calls: number[] = [];
   for (const length of [2, 20]) {
     const workers = Array.from({ length }, (_, index) => ({ ...EXAMPLE.spec.workers[0], name: `p${index}`, count: 1 }));
-    const [run, spec] = [await openAccount(0), { ...EXAMPLE, spec: { ...EXAMPLE.spec, workers } }];
+    const [{ run }, spec] = [await openAccount(0), { ...EXAMPLE, spec: { ...EXAMPLE.spec, workers } }];
     await run(COMMANDS.Keelson.create, { spec });
     calls.push((await run(COMMANDS.Keelson.plan, { spec })).calls);
   }

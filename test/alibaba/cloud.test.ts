@@ -215,3 +215,21 @@ test('errors are classed by their code alone', () => {
     '=secret',
   );
 });
+
+test("an address that was moved to a stranger's gateway is not taken from it", async () => {
+  const { account, options } = await openBench(alibabaHarness);
+  const spec = alibabaSpec('shop');
+  await makeNetwork(account);
+  const [{ NatGatewayId: theirs }] = await account.all('natGateway');
+  await apply(spec, options);
+  for (const { SnatTableId, SnatEntryId } of await account.all('snatEntry'))
+    await account.call('vpc:DeleteSnatEntry', { SnatTableId, SnatEntryId });
+  const [{ AllocationId, InstanceId, InstanceType }] = await account.all('eipAddress');
+  await account.call('vpc:UnassociateEipAddress', { AllocationId, InstanceId, InstanceType });
+  await account.call('vpc:AssociateEipAddress', { AllocationId, InstanceId: theirs, InstanceType });
+  for (const run of [apply, destroy]) {
+    const { code, message } = await failureOf(run(spec, options));
+    expect([code, message]).toEqual(['dependency', expect.stringContaining(theirs)]);
+    expect(await account.all('eipAddress')).toMatchObject([{ AllocationId, InstanceId: theirs }]);
+  }
+});

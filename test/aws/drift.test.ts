@@ -180,3 +180,34 @@ test("a pool that cannot launch fails with the cloud's reason, and a missing per
     message: expect.stringContaining('vCPU limit of 32'),
   });
 });
+
+test('destroy names the stranger who holds its address, and a protection that is in its way', async () => {
+  const { account, direct, options, spec, cluster } = await built();
+  const { NatGateways } = await direct.ec2.describeNatGateways({});
+  const [
+    {
+      NatGatewayId,
+      NatGatewayAddresses: [{ AllocationId }],
+    },
+  ] = NatGateways;
+  await direct.ec2.deleteNatGateway({ NatGatewayId });
+  const { Subnets } = await direct.ec2.describeSubnets({ Filters: [{ Name: 'default-for-az', Values: ['true'] }] });
+  const {
+    NetworkInterface: { NetworkInterfaceId },
+  } = await direct.ec2.createNetworkInterface({ SubnetId: Subnets[0].SubnetId });
+  await direct.ec2.associateAddress({ AllocationId, NetworkInterfaceId });
+  await awsHarness.plantService(account, cluster);
+
+  account.refuseWith(({ action }) => action === 'DeleteLoadBalancer', {
+    status: 400,
+    code: 'OperationNotPermitted',
+    message: "Load balancer 'web' cannot be deleted because deletion protection is enabled",
+  });
+  expect((await failureOf(destroy(spec, options))).hint).toContain('protected it from deletion');
+  account.setFaults({});
+  account.refuseWith(({ action }) => action === 'ReleaseAddress', { status: 401, code: 'AuthFailure', message: 'No.' });
+  expect(await failureOf(destroy(spec, options))).toMatchObject({
+    code: 'dependency',
+    message: expect.stringContaining(NetworkInterfaceId),
+  });
+});

@@ -31,7 +31,10 @@ const named = (document: ClusterInput, name: string, changes = {}): ClusterInput
   spec: { ...document.spec, ...changes },
 });
 
-const idsIn = (inventory: Inventory): string[] => Object.values(inventory).flatMap(Object.keys);
+const idsIn = (inventory: Inventory): string[] =>
+  Object.values(inventory).flatMap((items) =>
+    Object.entries(items).flatMap(([id, item]) => [id, item.AllocationId ?? id]),
+  );
 const isDeletion = ({ write, action }: Call): boolean =>
   write && /delete|release/i.test(action) && !/tag/i.test(action);
 
@@ -140,6 +143,7 @@ function roughLife<A extends Account>(harness: ScenarioHarness<A>): void {
     const deleted: string[] = [];
     await apply(spec, { ...options, onEvent: (event) => void (event.action === 'delete' && deleted.push(event.kind)) });
     expect(attempts).toBeGreaterThan(5);
+    expect(account.calls.filter((call) => call.action === attach && call.status === 0)).toHaveLength(1);
     expect([countsOf(await account.inventory())[kind], deleted]).toEqual([count, []]);
 
     const other = named(spec, 'aborted');

@@ -316,3 +316,18 @@ test('credentials go to no plain address but loopback, and a bad key is never qu
     message: expect.not.stringContaining('hush'),
   });
 });
+
+test('a state disk that somebody kept is data, which goes only when asked', async () => {
+  const { account, options, empty } = await openBench(gcpHarness);
+  const spec = clusterWith();
+  await apply(spec, options);
+  const [{ labels }] = await account.all('disks', 'control-plane');
+  await account.send('POST', `${ZONE}/disks`, { name: 'kept', sizeGb: '10', labels });
+  expect(await failureOf(destroy(spec, options))).toMatchObject({
+    code: 'refused',
+    message: expect.stringContaining('kept'),
+  });
+  await destroy(spec, { ...options, volumes: 'keep' });
+  await account.send('DELETE', `${ZONE}/disks/kept`);
+  expect(await account.inventory()).toEqual(empty);
+});

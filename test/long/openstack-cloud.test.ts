@@ -296,3 +296,48 @@ test('a restored copy of a state volume, and an address that has left its Servic
   await destroy(spec, options);
   expect(additions(before, await account.inventory())).toEqual(theirs);
 });
+
+test('S28: etcd and the kubelet admit the same groups by both families; an address that a stranger took stays theirs', async () => {
+  const { account, options, empty } = await openBench(openstackHarness);
+  const { direct } = account;
+  const spec = openstackSpec('shop', { network: { ipFamily: 'dual-stack' }, workers: [] });
+  await apply(spec, options);
+  const [standard] = await direct.list('neutron', 'security-groups?name=default');
+  const rules = (await direct.list('neutron', 'security-group-rules')).filter(
+    ({ direction, security_group_id, protocol }) =>
+      direction === 'ingress' && security_group_id !== standard.id && ['tcp', null].includes(protocol),
+  );
+  for (const port of [2379, 2380, 10_250]) {
+    const admitting = rules.filter(
+      (rule) => (rule.port_range_min ?? 0) <= port && port <= (rule.port_range_max ?? 65_535),
+    );
+    expect(
+      admitting.filter((rule) => !rule.remote_group_id),
+      `port ${port}`,
+    ).toEqual([]);
+    const peers = (family) =>
+      new Set(
+        admitting
+          .filter((rule) => rule.ethertype === family)
+          .map((rule) => rule.security_group_id + rule.remote_group_id),
+      );
+    expect(peers('IPv4').size).toBeGreaterThan(0);
+    expect(peers('IPv6')).toEqual(peers('IPv4'));
+  }
+
+  const [{ id }] = await direct.list('neutron', 'floatingips');
+  const built = await account.inventory();
+  const { networkId: network_id } = await lendNetwork(account);
+  const { id: port_id } = await direct.make('neutron', 'ports', 'port', { network_id });
+  const theirs = additions(built, await account.inventory());
+  const point = (to) => direct.call('neutron', 'PUT', `floatingips/${id}`, { floatingip: { port_id: to } });
+  await point(port_id);
+  for (const run of [apply, destroy]) {
+    const { code, message } = await failureOf(run(spec, options));
+    expect([code, message]).toEqual(['dependency', expect.stringContaining(port_id)]);
+    expect(await direct.list('neutron', 'floatingips')).toMatchObject([{ id, port_id }]);
+  }
+  await point(null);
+  await destroy(spec, options);
+  expect(additions(empty, await account.inventory())).toEqual(theirs);
+});

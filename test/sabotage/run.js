@@ -1,15 +1,21 @@
 // usage: npm run test:sabotage [-- FAULT...]
 // Shows that the tests bite: each fault's test passes on the source as it is, and fails with the fault put in.
 // No file is changed: the fault goes in as the module is loaded.
+import { readFileSync } from 'node:fs';
 import { createVitest } from 'vitest/node';
 import { FAULTS } from './faults.js';
 
 function saboteur(edits) {
+  // Thrown as a module loads, this would fail the test and pass for a catch.
+  for (const [file, pairs] of Object.entries(edits)) {
+    const stale = pairs.find(([sound]) => !readFileSync(`src/${file}`, 'utf8').includes(sound));
+    if (stale) throw new Error(`src/${file} no longer holds "${stale[0]}"`);
+  }
   const transform = (source, id) =>
-    (edits[id.split('/src/').at(-1)] ?? []).reduce((text, [sound, broken]) => {
-      if (!text.includes(sound)) throw new Error(`${id} no longer holds "${sound}"`);
-      return text.replace(sound, () => broken);
-    }, source);
+    (edits[id.split('/src/').at(-1)] ?? []).reduce(
+      (text, [sound, broken]) => text.replace(sound, () => broken),
+      source,
+    );
   return { name: 'saboteur', enforce: 'pre', transform };
 }
 

@@ -28,6 +28,8 @@ class Story {
   /** A destroy was begun, and only another can end it. */
   #deleting = false;
   #bastionOpened = false;
+  /** Somebody else's look-alikes. */
+  #theirs: Inventory = {};
 
   constructor(cloud: SimulatedCloud, account: SandboxAccount, dice: Dice) {
     this.#cloud = cloud;
@@ -51,7 +53,9 @@ class Story {
   async tell(): Promise<void> {
     const before = await this.#account.inventory();
     const steps = [this.#change, this.#change, this.#change, this.#race, this.#vandalise, this.#vandalise];
-    await this.#step(this.#dice.chance(0.2) ? this.#race : this.#change);
+    const early = this.#dice.chance(0.2);
+    if (early) await this.#buildAmongLookalikes();
+    else await this.#step(this.#dice.chance(0.2) ? this.#race : this.#change);
     for (let left = 1 + this.#dice.below(3); left > 0; left--)
       await this.#step(this.#dice.pick([...steps, this.#openBastion, this.#destroy]));
 
@@ -59,7 +63,23 @@ class Story {
     if (this.#bastionOpened) this.#world.pass(61 * MINUTE);
     if (this.#deleting) await this.#expectTraceless(before);
     await this.#expectConverges();
-    await this.#expectTraceless(before, this.#dice.chance(0.3));
+    await this.#expectTraceless(before, !early && this.#dice.chance(0.2));
+  }
+
+  async #buildAmongLookalikes(): Promise<void> {
+    this.log.push('clean apply, and somebody makes look-alikes');
+    await this.#world.do((options) => apply(this.#spec, options));
+    await this.#plantLookalikes(await this.#world.do((options) => status(this.#spec, options)));
+  }
+
+  async #plantLookalikes({ name, id }: { name: string; id: string }): Promise<void> {
+    const built = await this.#account.inventory();
+    await this.#cloud.harness.plantLookalikes(this.#account, { name, id });
+    this.#theirs = additions(built, await this.#account.inventory());
+  }
+
+  async #ours(): Promise<Inventory> {
+    return additions(this.#theirs, await this.#account.inventory());
   }
 
   async #step(step: () => Promise<void>): Promise<void> {
@@ -128,7 +148,7 @@ class Story {
   async #vandalise(): Promise<void> {
     const { deleters } = this.#cloud;
     for (let left = 2 + this.#dice.below(4); left > 0; left--) {
-      const inventory = await this.#account.inventory();
+      const inventory = await this.#ours();
       const kind = this.#dice.pick(Object.keys(deleters).filter((each) => inventory[each]));
       if (!kind) return;
       const [id, item] = this.#dice.pick(Object.entries(inventory[kind]));
@@ -142,7 +162,7 @@ class Story {
 
   /** The account must hold what a first apply of the same spec makes in an empty one. */
   async #expectConverges(): Promise<void> {
-    const { calls, inventory } = this.#account;
+    const { calls } = this.#account;
     this.log.push('clean apply');
     await this.#world.do((options) => apply(this.#spec, { ...options, ...QUEUED }));
     const start = calls.length;
@@ -155,7 +175,7 @@ class Story {
       // A machine that is on its way out is no duplicate.
       this.#world.pass(5000);
       const { current = (all: Inventory) => all } = this.#cloud;
-      expect(countsOf(current(await inventory()))).toEqual(countsOf(await fresh.inventory()));
+      expect(countsOf(current(await this.#ours()))).toEqual(countsOf(await fresh.inventory()));
     } finally {
       await fresh.close();
     }
@@ -165,16 +185,13 @@ class Story {
   async #expectTraceless(before: object, company = false): Promise<void> {
     const [account, { harness }] = [this.#account, this.#cloud];
     this.log.push(`clean destroy${company ? ', among look-alikes' : ''}`);
-    let theirs = {};
     if (company) {
       const { name, id, pools } = await this.#world.do((options) => status(this.#spec, options));
       if (pools[1].machines.length > 0) await harness.plantService(account, { name, id });
-      const built = await account.inventory();
-      await harness.plantLookalikes(account, { name, id });
-      theirs = additions(built, await account.inventory());
+      await this.#plantLookalikes({ name, id });
     }
     await this.#world.do((options) => destroy(this.#spec, { ...options, ...QUEUED }));
-    expect(await account.inventory()).toEqual({ ...before, ...theirs });
+    expect(await account.inventory()).toEqual({ ...before, ...this.#theirs });
     expect(await this.#world.do((options) => list(this.#spec, options))).toEqual([]);
   }
 }

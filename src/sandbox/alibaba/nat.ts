@@ -52,14 +52,17 @@ export const NAT: Actions = {
       return { NatGatewayId: id, SnatTableIds };
     },
   ),
-  DescribeNatGateways: action({ ...tagged, ...byNumber(50), VpcId: maybe, NetworkType: maybe }, (input, context) => {
-    const rows = context.search('natGateway', {
-      term: usersOf(input.VpcId),
-      tags: input.Tag,
-      where: { NetworkType: input.NetworkType },
-    });
-    return context.page(rows, input, 'number', 'NatGateways.NatGateway');
-  }),
+  DescribeNatGateways: action(
+    { ...tagged, ...byNumber(50), NatGatewayId: maybe, VpcId: maybe, NetworkType: maybe },
+    (input, context) => {
+      const rows = context.search('natGateway', {
+        term: usersOf(input.VpcId),
+        tags: input.Tag,
+        where: { NatGatewayId: input.NatGatewayId, NetworkType: input.NetworkType },
+      });
+      return context.page(rows, input, 'number', 'NatGateways.NatGateway');
+    },
+  ),
   DeleteNatGateway: deleting('natGateway', 'NatGatewayId'),
 
   AllocateEipAddress: action(

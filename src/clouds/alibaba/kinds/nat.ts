@@ -2,6 +2,7 @@
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
 import { differences, type Kind } from '../../../engine/resource.ts';
+import { blockedBy } from '../../../engine/steps.ts';
 import {
   type Address,
   addresses,
@@ -63,6 +64,13 @@ export function natGatewayKind(scope: Scope): Kind<{ vpcId: string; switchId: st
   });
 }
 
+/** A gateway that no listing shows yet is our own new one. */
+async function isStrangers(scope: Scope, { InstanceId, InstanceType }: Address): Promise<boolean> {
+  if (InstanceType !== 'Nat') return true;
+  const gateways = await natGateways(scope.api, { NatGatewayId: InstanceId });
+  return gateways.some((gateway) => gateway.id === InstanceId && !scope.owns(gateway));
+}
+
 export function addressKind(scope: Scope): Kind<{ gatewayId: string }, Address> {
   const { api } = scope;
   return markedKind(scope, {
@@ -72,7 +80,7 @@ export function addressKind(scope: Scope): Kind<{ gatewayId: string }, Address> 
     slow: true,
     taggedAs: { service: 'vpc', type: 'EIP' },
     actions: {
-      read: ['vpc:DescribeEipAddresses'],
+      read: ['vpc:DescribeEipAddresses', 'vpc:DescribeNatGateways'],
       write: [
         'vpc:AllocateEipAddress',
         'vpc:AssociateEipAddress',
@@ -96,8 +104,12 @@ export function addressKind(scope: Scope): Kind<{ gatewayId: string }, Address> 
       ),
     update: ({ id }, { gatewayId }) =>
       api.send('vpc:AssociateEipAddress', { AllocationId: id, InstanceId: gatewayId, InstanceType: 'Nat' }),
-    async delete({ id: AllocationId, state: { Status, InstanceId, InstanceType } }) {
-      if (Status === 'InUse') await api.send('vpc:UnassociateEipAddress', { AllocationId, InstanceId, InstanceType });
+    async delete({ id: AllocationId, state }) {
+      const { Status, InstanceId, InstanceType } = state;
+      if (Status === 'InUse') {
+        if (await isStrangers(scope, state)) throw blockedBy(AllocationId, [{ what: `${InstanceType} ${InstanceId}` }]);
+        await api.send('vpc:UnassociateEipAddress', { AllocationId, InstanceId, InstanceType });
+      }
       await api.send('vpc:ReleaseEipAddress', { AllocationId });
     },
   });

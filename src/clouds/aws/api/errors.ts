@@ -76,6 +76,13 @@ function classify(action: string, code: string, text: string, metadata: SdkError
 
 const SIGN_IN = 'Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or run `aws sso login`.';
 
+const UNPROTECT = 'Somebody has protected it from deletion. Turn that off, then run the command again.';
+
+function hintFor(fault: Fault, text: string): string | undefined {
+  if (fault === 'unauthenticated') return SIGN_IN;
+  return /deletion protection|disableApiTermination/i.test(text) ? UNPROTECT : undefined;
+}
+
 /** `permission` is the call in IAM's words, such as `ec2:CreateVpc`. */
 export function awsError(permission: string, thrown: unknown): CloudError {
   if (thrown instanceof CloudError) return thrown;
@@ -87,6 +94,6 @@ export function awsError(permission: string, thrown: unknown): CloudError {
   return new CloudError(fault, `${permission} failed: ${/^(Aggregate)?Error$/.test(code) ? '' : `${code}: `}${text}`, {
     cloudCode: code,
     requestId: $metadata?.requestId,
-    hint: fault === 'unauthenticated' ? SIGN_IN : undefined,
+    hint: hintFor(fault, text),
   });
 }

@@ -3,8 +3,8 @@ import { required } from '../../../base/errors.ts';
 import { MARKS } from '../../../base/identity.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import type { Found, Kind, Look } from '../../../engine/resource.ts';
-import { natGatewaysIn } from '../listings.ts';
-import { EC2_TAGGING, type Scope, tagList, tagSpec, tagsOf } from '../scope.ts';
+import { describeInterfaces, natGatewaysIn } from '../listings.ts';
+import { EC2_TAGGING, filter, type Scope, tagList, tagSpec, tagsOf } from '../scope.ts';
 
 /** This listing has no pages, so asking for all costs one call, and shows those that lost their marks. */
 export function allAddresses(scope: Scope, look: Look): Promise<Address[]> {
@@ -22,7 +22,10 @@ export function addressKind(scope: Scope): Kind<object, Address> {
     name: 'address',
     billed: () => [{ item: 'address', count: 1 }],
     uses: [],
-    actions: { read: ['ec2:DescribeAddresses'], write: ['ec2:AllocateAddress', 'ec2:ReleaseAddress', ...EC2_TAGGING] },
+    actions: {
+      read: ['ec2:DescribeAddresses', 'ec2:DescribeNetworkInterfaces'],
+      write: ['ec2:AllocateAddress', 'ec2:ReleaseAddress', ...EC2_TAGGING],
+    },
     async list(look) {
       const [addresses, gateways] = await allFinished([allAddresses(scope, look), natGatewaysIn(scope, look)]);
       // Our gateway's primary address can only be the one that we made for it.
@@ -49,6 +52,13 @@ export function addressKind(scope: Scope): Kind<object, Address> {
     async delete({ id }) {
       await ec2.call('ReleaseAddress', { AllocationId: id });
     },
-    blockers: async ({ state }) => (state.InstanceId ? [{ what: `instance ${state.InstanceId}` }] : []),
+    async blockers({ state: { InstanceId, NetworkInterfaceId } }) {
+      if (InstanceId) return [{ what: `instance ${InstanceId}` }];
+      if (!NetworkInterfaceId) return [];
+      const [holder] = await describeInterfaces(scope.aws, filter('network-interface-id', NetworkInterfaceId));
+      // A deleted gateway keeps its interface for a while.
+      const passing = !holder || (holder.Description ?? '').startsWith('Interface for NAT Gateway');
+      return [{ what: `network interface ${NetworkInterfaceId}`, passing }];
+    },
   };
 }

@@ -87,7 +87,7 @@ export const instanceSchema = z.object({
 });
 export type Instance = z.output<typeof instanceSchema>;
 
-export const diskSchema = z.object({ ...common, users: links });
+export const diskSchema = z.object({ ...common, users: links, status: z.string().optional() });
 export type Disk = z.output<typeof diskSchema>;
 
 export const groupSchema = z.object({

@@ -4,7 +4,7 @@ import { controllerName } from '../../../base/identity.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import type { Observation } from '../../../engine/observation.ts';
 import type { Kind, Look } from '../../../engine/resource.ts';
-import { type Linked, linkedSchema, nameIn } from '../api/resources.ts';
+import { type Disk, type Linked, linkedSchema, nameIn } from '../api/resources.ts';
 import { FLEET_READS, fleetOf, keyOf } from '../fleet.ts';
 import { permissions, type Scope } from '../scope.ts';
 import { BASTION_PREFIX } from './bastion.ts';
@@ -41,7 +41,7 @@ function trailOf(scope: Scope, look: Look): Promise<Trail> {
       networkProject(scope, look).then((project) =>
         compute.list(scope.global('firewalls', project), linkedSchema, { filter: "name eq '(k8s-.*|a[0-9a-f]+-hc)'" }),
       ),
-      compute.list(scope.regional('targetPools'), linkedSchema),
+      compute.list(scope.regional('targetPools'), linkedSchema, { filter: CONTROLLER_NAMES }),
     ]);
     const ourTags = [scope.nodeTag, scope.name('worker'), scope.name('control-plane')];
     const rules = firewalls.filter(
@@ -81,6 +81,8 @@ function backendServicesOf(scope: Scope, look: Look): Promise<Linked[]> {
     );
   });
 }
+
+const isLeftBehind = ({ users, status }: Disk): boolean => users.length === 0 && status === 'READY';
 
 type SweptKind = Kind<never, undefined>;
 
@@ -173,9 +175,13 @@ export function sweptKinds(scope: Scope): SweptKind[] {
     kind(RULE, 'firewalls', ['network', 'address'], async (look) => (await trailOf(scope, look)).rules),
     kind('route', 'routes', ['network', 'address'], routes),
     { ...kind('stray-machine', 'instances', ['subnetwork', 'service-account'], strays), machine: true },
-    kind('machine-disk', 'disks', [], async (look) =>
-      (await fleetOf(scope, look)).disks.filter((disk) => keyOf(disk) && disk.users.length === 0),
-    ),
+    {
+      ...kind('machine-disk', 'disks', [], async (look) =>
+        (await fleetOf(scope, look)).disks.filter((disk) => keyOf(disk) && isLeftBehind(disk)),
+      ),
+      // Machines take their disks with them, so one that is left was kept or restored by somebody.
+      holdsData: true,
+    },
     {
       ...kind('volume', 'disks', [], async (look) => (await fleetOf(scope, look)).disks.filter((disk) => !keyOf(disk))),
       holdsData: true,

@@ -2,6 +2,7 @@
 import { KeelsonError } from '../../../base/errors.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { differences, type Found, type Kind } from '../../../engine/resource.ts';
+import { refuseIfTaken } from '../address-guard.ts';
 import { ADDRESSES, type Address } from '../api/neutron.ts';
 import { balancersOf, portsOf } from '../listings.ts';
 import type { Scope } from '../scope.ts';
@@ -16,7 +17,7 @@ const outputsOf = ({ floating_ip_address: address, port_id }: Address): Partial<
 
 /** Allocated and attached in one call, and attached again if it comes loose, so that no second one is ever taken. */
 export function addressKind(scope: Scope): Kind<{ externalNetworkId: string; portId: string }, Address> {
-  return describedKind(scope, {
+  const kind: ReturnType<typeof addressKind> = describedKind(scope, {
     name: 'address',
     billed: () => [{ item: 'address', count: 1 }],
     uses: ['router-interface', 'load-balancer', 'port'],
@@ -27,6 +28,17 @@ export function addressKind(scope: Scope): Kind<{ externalNetworkId: string; por
     changeable: ({ portId }) => ({ port_id: portId }),
     found: outputsOf,
   });
+  return {
+    ...kind,
+    async update(found, props, step) {
+      if (found.state.port_id !== props.portId) await refuseIfTaken(scope, found.state);
+      return kind.update?.(found, props, step);
+    },
+    async delete(found) {
+      await refuseIfTaken(scope, found.state);
+      await kind.delete(found);
+    },
+  };
 }
 
 export function addressTaken({ floating_ip_address, port_id }: Address): KeelsonError {

@@ -3,6 +3,7 @@ import { KeelsonError } from '../../../base/errors.ts';
 import { hashOf } from '../../../base/hash.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
+import { refuseIfTaken } from '../address-guard.ts';
 import { VOLUMES, type Volume } from '../api/compute.ts';
 import { ADDRESSES, type Address, PORTS, type Port } from '../api/neutron.ts';
 import type { Scope } from '../scope.ts';
@@ -55,8 +56,10 @@ export class Fittings {
     if (floating_network_id)
       address ??= await api.create(ADDRESSES, { description, floating_network_id, port_id: port.id });
     if (!address) return;
-    if (floating_network_id && address.port_id !== port.id)
+    if (floating_network_id && address.port_id !== port.id) {
+      await refuseIfTaken(this.#scope, address);
       await api.update(ADDRESSES, address.id, { port_id: port.id });
+    }
     await this.#scope.retag(ADDRESSES, address);
   }
 
@@ -107,6 +110,8 @@ export class Fittings {
 
   async remove({ ports, volumes, addresses }: Parts): Promise<void> {
     const { api } = this.#scope;
+    const elsewhere = addresses.filter(({ port_id }) => !ports.some(({ id }) => id === port_id));
+    await allFinished(elsewhere.map((address) => refuseIfTaken(this.#scope, address)));
     await allFinished([
       ...addresses.map(({ id }) => unless('missing', api.delete(ADDRESSES, id))),
       ...ports.map(({ id }) => unless('missing', api.delete(PORTS, id))),
