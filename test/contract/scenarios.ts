@@ -23,6 +23,8 @@ export interface ScenarioHarness<A extends Account> extends Harness<A> {
   crowd(account: A, count: number): Promise<void>;
   /** The inventory's kind for public addresses, how many `spec` has, and the action that puts one to use. */
   addresses: { kind: string; count: number; attach: string };
+  /** `borrowingSpec`, less what only one cluster can borrow at a time. */
+  shareable?(document: ClusterInput): ClusterInput;
 }
 
 const named = (document: ClusterInput, name: string, changes = {}): ClusterInput => ({
@@ -44,7 +46,8 @@ function sharedNetwork<A extends Account>(harness: ScenarioHarness<A>): void {
     const bastion = { machineType: harness.otherMachineType };
     const demo = named(await harness.borrowingSpec('demo', account), 'demo', { bastion });
     const lent = await account.inventory();
-    await apply(named(demo, 'demo-2'), options);
+    const second = named(harness.shareable?.(demo) ?? demo, 'demo-2');
+    await apply(second, options);
     const neighbour = additions(lent, await account.inventory());
     await apply(demo, options);
     const both = await account.inventory();
@@ -64,7 +67,7 @@ function sharedNetwork<A extends Account>(harness: ScenarioHarness<A>): void {
 
     await destroy(demo, options);
     expect(survivors(neighbour, await account.inventory())).toEqual(neighbour);
-    await destroy(named(demo, 'demo-2'), options);
+    await destroy(second, options);
     expect(await account.inventory()).toEqual(lent);
     const borrowed = idsIn(additions(empty, lent));
     const namesBorrowed = ({ request }: Call) => borrowed.some((id) => request.includes(id));

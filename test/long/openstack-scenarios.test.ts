@@ -9,5 +9,10 @@ describeScenarios('OpenStack', {
     const networks = Array.from({ length: count }, (_, index) => ({ name: `a-${index}` }));
     await direct.call('neutron', 'POST', 'networks', { networks });
   },
+  shareable(document) {
+    const copy = structuredClone(document);
+    delete copy.spec.cloud.openstack.existing.apiAddress;
+    return copy;
+  },
   addresses: { kind: 'floatingips', count: 1, attach: 'POST floatingips' },
 });

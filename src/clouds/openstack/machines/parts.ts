@@ -64,7 +64,15 @@ export function stateOf(server: Server): MachineState {
 export const zoneOf = (server: Server): string =>
   server['OS-EXT-AZ:availability_zone'] || (server.metadata[META.zone] ?? '');
 
-export const listServers = (scope: Scope): Promise<Server[]> => scope.api.list(SERVERS, { tags: serverTags(scope)[0] });
+/** Nova's listing reads faults from one cell, and so omits that of a server which found no host. */
+export async function listServers(scope: Scope): Promise<Server[]> {
+  const listed = await scope.api.list(SERVERS, { tags: serverTags(scope)[0] });
+  const withFault = async (server: Server): Promise<Server> =>
+    server.status === 'ERROR' && !server.fault
+      ? { ...server, fault: (await unless('missing', scope.api.get(SERVERS, server.id)))?.fault }
+      : server;
+  return allFinished(listed.map(withFault));
+}
 
 export async function listVolumes({ api, cluster }: Scope): Promise<Volume[]> {
   return api.has('cinder') ? api.list(VOLUMES, { metadata: JSON.stringify({ [MARKS.id]: cluster.id }) }) : [];
