@@ -116,6 +116,8 @@ const secretIds = async (account: GcpAccount, prefix: string): Promise<string[]>
 const withheld = new WeakMap<GcpAccount, string[]>();
 
 export const gcpHarness: BastionHarness<GcpAccount> = {
+  steadyText: (request) =>
+    request.replace(/requestId=\S+/, '').replace(/"instances":.*?-(\d+)-[0-9a-f]{4}"[^]*/, 'slot $1'),
   async open() {
     const opened = await openGcpAccount();
     const account: GcpAccount = {

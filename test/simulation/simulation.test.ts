@@ -10,7 +10,8 @@ vi.mock('../../src/kubernetes/secrets.ts', async (original) => {
   return { ...real, generateSecrets: async () => secrets };
 });
 
-const SEEDS = (process.env.KEELSON_SEEDS ?? '1-8').split(',').flatMap((range) => {
+// In 674, a group is making a lost worker again when its template changes.
+const SEEDS = (process.env.KEELSON_SEEDS ?? '1-7,674').split(',').flatMap((range) => {
   const [first, last = first] = range.split('-').map(Number);
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 });

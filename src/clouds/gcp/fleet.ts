@@ -31,6 +31,8 @@ export interface Member {
   path: string;
   /** Absent until its group has made it. */
   instance?: Instance;
+  /** What its group makes it from. Known only while the group is not at rest. */
+  template?: string;
   state: MachineState;
   disks: Disk[];
 }
@@ -95,7 +97,8 @@ async function membersOf(scope: Scope, group: Group, labelled: readonly Instance
       const instance = unlabelled
         ? await unless('missing', scope.compute.get(listed.instance, instanceSchema))
         : byPath.get(listed.instance);
-      return { path: listed.instance, instance, state: memberState(listed, instance) };
+      const template = listed.version?.instanceTemplate;
+      return { path: listed.instance, instance, template, state: memberState(listed, instance) };
     }),
   );
 }

@@ -54,9 +54,15 @@ export function viewOf(kinds: Kinds, observation: Observation): ClusterView {
       role: 'control-plane',
     }),
   );
+  const templates = new Map(observation.of(kinds.instanceTemplate).map(({ id, state }) => [id, state.fingerprint]));
+  // A group makes a lost machine again from the template that it had, however old.
+  const workerOf = (member: Member): ReturnType<typeof hostOf> => ({
+    ...hostOf(member),
+    ...(!member.instance && { fingerprint: templates.get(member.template ?? '') }),
+  });
   const workers = pools.flatMap(({ pool, groups }) =>
     groups
-      .flatMap(({ members }) => members.map(hostOf))
+      .flatMap(({ members }) => members.map(workerOf))
       .map((host): Machine => ({ ...host, name: host.id, nodeName: host.id, pool, role: 'worker' })),
   );
   const address = (key: string): string | undefined =>

@@ -102,7 +102,16 @@ export const groupSchema = z.object({
 });
 export type Group = z.output<typeof groupSchema>;
 
-export const memberSchema = z.object({ instance: link, currentAction: z.string(), instanceStatus: text });
+export const templateSchema = z.object({
+  ...common,
+  properties: z.object({ labels: common.labels }).optional(),
+});
+export const memberSchema = z.object({
+  instance: link,
+  currentAction: z.string(),
+  instanceStatus: text,
+  version: z.object({ instanceTemplate: link.optional() }).optional(),
+});
 export const groupErrorSchema = z.object({
   timestamp: z.string(),
   error: z.object({ code: z.string(), message: z.string() }),

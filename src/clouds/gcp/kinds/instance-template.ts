@@ -1,7 +1,7 @@
 import type { Kind } from '../../../engine/resource.ts';
 import type { UserData } from '../../../kubernetes/machines.ts';
-import { resourceSchema } from '../api/resources.ts';
-import { type Launch, propertiesOf, userDataText } from '../launch.ts';
+import { templateSchema } from '../api/resources.ts';
+import { FINGERPRINT_LABEL, type Launch, propertiesOf, userDataText } from '../launch.ts';
 import { FILTERS } from '../marks.ts';
 import { permissions, type Scope } from '../scope.ts';
 import { deletion } from './compute-kind.ts';
@@ -13,7 +13,7 @@ interface Props extends Launch {
 }
 
 /** Immutable. Its key holds a hash of its content, so a change makes another and leaves this one undeclared. */
-export function instanceTemplateKind(scope: Scope): Kind<Props, undefined> {
+export function instanceTemplateKind(scope: Scope): Kind<Props, { fingerprint?: string }> {
   const collection = scope.global('instanceTemplates');
   return {
     name: 'instance-template',
@@ -29,10 +29,14 @@ export function instanceTemplateKind(scope: Scope): Kind<Props, undefined> {
       ],
     },
     async list() {
-      const query = { filter: FILTERS.id(scope.cluster.id), fields: 'nextPageToken,items(name,selfLink,description)' };
+      const fields = 'nextPageToken,items(name,selfLink,description,properties/labels)';
       return scope
-        .claim(await scope.compute.list(collection, resourceSchema, query))
-        .map(({ key, item }) => ({ key, id: item.selfLink, state: undefined }));
+        .claim(await scope.compute.list(collection, templateSchema, { filter: FILTERS.id(scope.cluster.id), fields }))
+        .map(({ key, item }) => ({
+          key,
+          id: item.selfLink,
+          state: { fingerprint: item.properties?.labels[FINGERPRINT_LABEL] },
+        }));
     },
     summary: ({ fields: { machineType, confidential }, image, spot }) => ({
       machineType,
@@ -47,7 +51,7 @@ export function instanceTemplateKind(scope: Scope): Kind<Props, undefined> {
         description: scope.description(key),
         properties: propertiesOf(scope, props, userData),
       });
-      return { key, id, state: undefined };
+      return { key, id, state: { fingerprint: props.fingerprint } };
     },
     ...deletion(scope),
   };
