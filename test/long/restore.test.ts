@@ -19,7 +19,7 @@ describe('a cluster with three control planes', SLOW, () => {
   }
 
   it('is checked through an open bastion, with no write', async () => {
-    await story.run('bastion', 'open');
+    await story.run('bastion', 'open', '--allow', '0.0.0.0/0');
     await story.rig.caughtUp();
     story.account.calls.length = 0;
     await expect.poll(async () => (await story.json('certs', 'check')).unchecked, eventually).toEqual([]);
