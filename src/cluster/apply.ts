@@ -8,7 +8,7 @@ import type { ClusterInput } from '../spec/schema.ts';
 import { validateSpec } from '../spec/validate.ts';
 import { withAccess } from './access.ts';
 import { Builder } from './builder.ts';
-import { Consent, refuseIfLocked, refuseUnexpected } from './consent.ts';
+import { Consent, refuseIfLocked, refuseUnexpected, waitsItsTurn } from './consent.ts';
 import { BuiltFleet } from './fleet.ts';
 import { type LockRequest, withLease } from './locking.ts';
 import { type ClusterRecord, entryTags } from './record.ts';
@@ -50,7 +50,8 @@ async function carryOut(target: Target, options: ApplyOptions, intent: Intent): 
     if (first.dials) refuseIfLost(first.facts, { hopeful: true });
     refuseUnexpected(first.plan, options);
     await (record.head?.secrets ? first.design.secrets() : first.vault.checkWritable());
-    if (withoutBlocked(first).changes.length === 0) return awaitHealth(session, record, first);
+    const idle = withoutBlocked(first).changes.length === 0 && !waitsItsTurn(session, record, options);
+    if (idle) return awaitHealth(session, record, first);
     if (first.dials) refuseNoWayIn(session, first.design.body.document.spec, { isNew: !record.head, via: options.via });
     await consent.obtain(first.plan);
 

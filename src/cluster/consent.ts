@@ -45,3 +45,8 @@ export function refuseIfLocked({ cloud }: Session, record: ClusterRecord, { lock
   const locked = !lockTimeoutMs && lockedError(record.entries, cloud.now());
   if (locked) throw locked;
 }
+
+/** A run that queues has nothing to do only if that is still so after the run before it. */
+export function waitsItsTurn({ cloud }: Session, record: ClusterRecord, { lockTimeoutMs }: WriteOptions): boolean {
+  return !!lockTimeoutMs && lockedError(record.entries, cloud.now()) !== undefined;
+}

@@ -11,7 +11,8 @@ vi.mock('../../src/kubernetes/secrets.ts', async (original) => {
 });
 
 // In 674, a group is making a lost worker again when its template changes.
-const SEEDS = (process.env.KEELSON_SEEDS ?? '1-7,674').split(',').flatMap((range) => {
+// In 953, a queued run sees nothing to do while another holds the lease.
+const SEEDS = (process.env.KEELSON_SEEDS ?? '1-6,674,953').split(',').flatMap((range) => {
   const [first, last = first] = range.split('-').map(Number);
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 });
