@@ -3,8 +3,9 @@ import { defineConfig } from 'vitest/config';
 /** Suites on emulators that would take `npm test` past five minutes. */
 const WIDE = [
   'test/{aws,gcp,alibaba}/{bastions,bastion-rules,day-two,scenarios}.test.ts',
-  'test/aws/{addons,drift,lab,rollout,spec-fields}.test.ts',
+  'test/aws/{addons,drift,example,lab,rollout,spec-fields}.test.ts',
   'test/network/*.test.ts',
+  'test/{gcp,alibaba}/cloud.test.ts',
   'test/gcp/drivers.test.ts',
   'test/recovery/{cloud,record}.test.ts',
   'test/cli/{completion,graph,manual,preflight}.test.ts',
