@@ -90,6 +90,8 @@ export interface Kind<Props = unknown, State = unknown> {
   readonly swept?: boolean;
   /** `apply` reports a duplicate or undeclared one, and never deletes it. If swept, it goes only when asked. */
   readonly holdsData?: boolean;
+  /** A bucket of backups, or the cluster's prefix in one. `apply` never deletes it; `destroy` does, with its contents. */
+  readonly holdsBackups?: boolean;
 
   /** For worker pools: the pool that a key stands for. One that finds no capacity or quota fails nothing else. */
   poolOf?(key: string): string;

@@ -17,6 +17,8 @@ export const secretsSchema = z.looseObject({
   sshClientSeeds: rotating(seed),
   /** Every machine's host key is derived from one of these. */
   hostKeySeeds: rotating(seed),
+  /** The age identities that open scheduled backups. The first one is made when it is first needed. */
+  backupKeys: rotating(z.string().startsWith('AGE-SECRET-KEY-1')).optional(),
 });
 
 export type Secrets = z.output<typeof secretsSchema>;
