@@ -3,6 +3,7 @@ import type { ClusterIdentity } from '../base/identity.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Calls } from '../engine/calls.ts';
 import type { Graph } from '../engine/graph.ts';
+import type { ObjectStore } from '../engine/objects.ts';
 import type { Observation } from '../engine/observation.ts';
 import type { Kind } from '../engine/resource.ts';
 import type { SecretStore, Store } from '../engine/store.ts';
@@ -61,6 +62,8 @@ export interface Site {
   inspect(prospect: Prospect): Promise<Flaw[]>;
   /** Reads only. What others have put into the cluster's own network, which `destroy` will stop at. */
   obstacles(observation: Observation): Promise<string[]>;
+  /** Where the spec puts backups, or with no spec the cluster's own bucket. It makes no call by itself. */
+  backups(): ObjectStore | undefined;
   /** Needs the secrets. For a cloud whose controllers cannot sign in as their machine. */
   controllerCredentials?(): Promise<ControllerCredentials>;
   /** Reads only. Why the API's name would not resolve where it is needed. */
@@ -115,6 +118,8 @@ export interface Cloud {
   /** Holds the record and the lease. */
   records(clusterName: string): Store;
   secrets(clusterName: string): SecretStore;
+  /** Any bucket of this cloud, by a URL that ends in a slash, with the caller's credentials. */
+  objects(url: string): ObjectStore;
   /** The names of all entries in all clusters' `records`. */
   recordEntries(): Promise<RecordEntry[]>;
   /** Clusters whose tags are on some resource; with `name`, only those. */

@@ -101,6 +101,7 @@ export function diff(graph: Graph, observation: Observation, { preferred, focus 
   for (const item of observation.all) {
     const address = addressOf(item.kind, item.found.key);
     if (kept.get(address) === item.found || item.found.status === 'deleting' || focus?.has(address) === false) continue;
+    if (item.kind.holdsBackups) continue;
     const duplicate = kept.has(address);
     if (item.kind.holdsData) {
       const why = duplicate ? 'is a second' : 'is not in the spec as';

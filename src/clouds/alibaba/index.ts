@@ -30,6 +30,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => api.clock.now(),
     records: (name) => parameterStore(api, 'records', name),
     secrets: (name) => secretStore(api, name, block.secretsKms),
+    objects: (url) => required<never>(undefined, `a client for ${url}`),
     recordEntries: () => recordEntries(api),
     taggedClusters: (name) => taggedClusters(api, name),
     place: (request) => place(api, request),

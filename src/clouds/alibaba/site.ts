@@ -44,6 +44,7 @@ export function openSite(api: Api, siteScope: SiteScope): Site {
     kinds: [...Object.values(kinds), ...sweptKinds(scope)],
     viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.balancer],
     blueprint,
+    backups: () => undefined,
     isProtected: (observation) => observation.of(kinds.securityGroup).some(({ state }) => PROTECTION_TAG in state.Tags),
     view(observation) {
       const vpcId = scope.spec?.cloud.alibaba?.existing?.vpcId ?? observation.of(kinds.vpc)[0]?.id;

@@ -34,6 +34,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => aws.clock.now(),
     records: (name) => parameterStore(aws, 'records', name),
     secrets: (name) => parameterStore(aws, 'secrets', name),
+    objects: (url) => required<never>(undefined, `a client for ${url}`),
     recordEntries: () => recordEntries(aws),
     taggedClusters: (name) => taggedClusters(aws, { name, iam: block.manageIam }),
     place: (request) => place(aws, request),

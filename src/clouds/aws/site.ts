@@ -64,6 +64,7 @@ export function openSite(aws: Aws, siteScope: SiteScope): Site {
     kinds: [...Object.values(kinds), ...sweptKinds(scope)],
     viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.loadBalancer],
     blueprint,
+    backups: () => undefined,
     isProtected: (observation) =>
       observation.of(kinds.securityGroup).some(({ state }) => PROTECTION_TAG in tagsOf(state)),
     view: (observation) => ({ ...viewOf(kinds, observation), drivers }),

@@ -50,6 +50,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => gcp.clock.now(),
     records: recordsOf,
     secrets: (name) => new PayloadStore(gcp, name),
+    objects: (url) => required<never>(undefined, `a client for ${url}`),
     recordEntries: () => recordEntries(gcp),
     taggedClusters: (name) => taggedClusters(gcp, name),
     place: (request) => place(gcp, request),

@@ -59,6 +59,7 @@ export function openSite(gcp: Gcp, siteScope: SiteScope): Site {
     kinds: [...Object.values(kinds), ...sweptKinds(scope)],
     viewKinds: [kinds.controlPlane, kinds.pool, kinds.bastion, kinds.firewall, kinds.address],
     blueprint,
+    backups: () => undefined,
     isProtected: (observation) => observation.of(kinds.address).some(({ state }) => PROTECTION_TAG in state.labels),
     view: (observation) => ({ ...viewOf(kinds, observation), drivers }),
     inspect: (prospect) => inspect(scope, kinds, required(scope.placement, 'a placement').networkCidr, prospect),

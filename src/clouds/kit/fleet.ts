@@ -2,6 +2,7 @@
 import type { ClusterIdentity } from '../../base/identity.ts';
 import type { Runtime } from '../../base/runtime.ts';
 import type { Calls } from '../../engine/calls.ts';
+import type { ObjectStore } from '../../engine/objects.ts';
 import type { Machine } from '../../model/machines.ts';
 
 /** Names another metadata service than the cloud's, on a machine. */
@@ -26,4 +27,6 @@ export interface Fleet {
   machines(): Promise<Machine[]>;
   /** Deletes a worker with its disks, and its group makes another. Safe to repeat. Absent where there are no groups. */
   replace?(machine: Machine): Promise<void>;
+  /** Present while the spec has `backups`. It may list, write and remove, but not read. */
+  readonly backups?: ObjectStore;
 }

@@ -26,6 +26,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => api.transport.clock.now(),
     records: (name) => new PortStore(api, name),
     secrets: (name) => barbicanStore(api, name),
+    objects: (url) => required<never>(undefined, `a client for ${url}`),
     recordEntries: () => recordEntries(api),
     taggedClusters: (name) => taggedClusters(api, name),
     place: (request) => place(api, request),

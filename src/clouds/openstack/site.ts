@@ -36,6 +36,7 @@ export function openSite(api: OpenStack, siteScope: SiteScope): Site {
     kinds: all,
     viewKinds: [controlPlane, pool, bastion, serverGroup, securityGroup, balancer, address, existingAddress],
     blueprint,
+    backups: () => undefined,
     isProtected: (observation) =>
       observation.of(securityGroup).some(({ state }) => state.tags.includes(`${PROTECTION_TAG}=true`)),
     view: (observation) => ({

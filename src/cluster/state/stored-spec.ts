@@ -56,6 +56,9 @@ const shape: z.ZodType<Cluster> = z.object({
     ssh: z.object({ authorizedKeys: texts, allowedCidrs: texts.optional() }),
     bastion: z.object({ persistent: z.boolean() }),
     secrets: z.object({ store: z.enum(['cloud', 'file', 'kubernetes']), path: text.optional() }),
+    backups: z
+      .object({ every: text, keep: z.object({ hourly: z.number(), daily: z.number() }), bucket: text.optional() })
+      .optional(),
     addons: z.array(z.object({ name: text, manifests: texts.optional(), helm: helm.optional() })),
     tags: dictionary,
     deletionProtection: z.boolean(),

@@ -199,6 +199,7 @@ export const aws: CloudDefinition<typeof awsSchema> = {
   schema: awsSchema,
   project: 'none',
   fixed: { always: ['region', 'existing.vpcId'], onceSet: ID_LISTS.map((list) => `existing.${list}`) },
+  bucketScheme: 's3',
   starter: { region: 'us-east-1', controlPlaneType: 'm5.large', workerType: 'm5.xlarge' },
 
   placeOf: ({ region }) => ({ region }),

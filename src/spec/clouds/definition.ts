@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { BucketScheme } from '../buckets.ts';
 import type { Finding, Path } from '../problems.ts';
 import type { Rule } from '../salvage.ts';
 import type { CommonSpec, MachineFields, WorkerPool } from '../schema/common.ts';
@@ -21,6 +22,8 @@ export interface CloudDefinition<Block extends z.ZodType = z.ZodType> {
     /** Existing ids: they may be set later, and lists may grow. */
     onceSet: readonly string[];
   };
+  /** Of its buckets' URLs. With `https`, Keelson makes no bucket there. */
+  readonly bucketScheme: BucketScheme;
   /** What `init` proposes. */
   readonly starter: { region: string; controlPlaneType: string; workerType: string; block?: Partial<z.input<Block>> };
 

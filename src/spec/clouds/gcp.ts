@@ -173,6 +173,7 @@ export const gcp: CloudDefinition<typeof gcpSchema> = {
     always: ['project', 'region', 'aliasIps', 'existing.network', 'existing.subnetwork', 'existing.podRange'],
     onceSet: [],
   },
+  bucketScheme: 'gs',
   starter: { region: 'us-central1', controlPlaneType: 'e2-standard-2', workerType: 'e2-standard-4' },
 
   placeOf: ({ project, region }) => ({ project, region }),

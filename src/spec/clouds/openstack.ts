@@ -141,6 +141,7 @@ export const openstack: CloudDefinition<typeof openstackSchema> = {
     ],
     onceSet: ['region'],
   },
+  bucketScheme: 'https',
   starter: {
     region: 'RegionOne',
     controlPlaneType: 'm1.medium',

@@ -11,6 +11,7 @@ import type { ClusterSpec } from '../schema/index.ts';
 import { accessRules } from './access.ts';
 import { addonRules } from './addons.ts';
 import { apiServerRules } from './api-server.ts';
+import { backupRules } from './backups.ts';
 import { kubeletRules } from './kubelet.ts';
 import { networkRules } from './network.ts';
 import { referenceRules } from './references.ts';
@@ -158,6 +159,7 @@ function clusterRules(spec: ClusterSpec): Rule[] {
     () => pathOfFile(spec),
     () => reservedKeys(['spec', 'tags'], spec.tags, isOwnerTag, 'It shows what a cluster owns. Choose another key.'),
     () => kubeletRules(spec),
+    () => backupRules(spec),
     ...networkRules(spec),
     ...apiServerRules(spec),
     ...addonRules(spec),

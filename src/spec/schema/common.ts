@@ -4,6 +4,7 @@ import * as field from '../fields.ts';
 import { RELEASES, SUGGESTED_KUBERNETES } from '../releases.ts';
 import { addonSchema } from './addons.ts';
 import { apiServerSchema } from './api-server.ts';
+import { backupsSchema } from './backups.ts';
 import { mirrorsSchema, proxySchema, trustedCAsSchema } from './closed-network.ts';
 import { kubeletSchema } from './kubelet.ts';
 
@@ -202,6 +203,7 @@ export const commonSchema = z.strictObject({
   ssh: sshSchema.prefault({}).describe('Who may sign in to machines.'),
   bastion: bastionSchema.prefault({}).describe('The machine through which private machines are reached.'),
   secrets: secretsSchema.prefault({}).describe("Where the cluster's certificate authorities and keys are kept."),
+  backups: backupsSchema.optional().describe('Scheduled backups to a bucket. Without this there are none.'),
   addons: z.array(addonSchema).default([]).describe('Your own manifests and Helm charts, applied in this order.'),
   mirrors: mirrorsSchema.optional().describe('Where machines get images and packages. A change replaces them.'),
   proxy: proxySchema

@@ -1,0 +1,22 @@
+import * as z from 'zod';
+import * as field from '../fields.ts';
+
+export const backupsSchema = z.strictObject({
+  every: field.duration('1m', '7d').default('1h').describe('The time between two backups.'),
+  keep: z
+    .strictObject({
+      hourly: z.int().min(0).max(1000).default(24).describe('For how many hours one backup each is kept.'),
+      daily: z.int().min(0).max(3660).default(14).describe('For how many days one backup each is kept.'),
+    })
+    .prefault({})
+    .describe('Which backups stay. The newest always does.'),
+  bucket: z
+    .string()
+    .max(300)
+    .optional()
+    .describe(
+      "An existing bucket's name or URL, with an optional prefix. Default: one that Keelson makes. Required on OpenStack, as the URL of a bucket in an S3-compatible store.",
+    ),
+});
+
+export type BackupsSpec = z.output<typeof backupsSchema>;
