@@ -1,5 +1,4 @@
 // What needs no machine, on an emulated AWS account. The tests are one story, in order.
-import { createHash } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,17 +6,18 @@ import { Readable } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, beforeEach, expect, it, vi } from 'vitest';
 import { resolveTarget } from '../../src/cluster/context/target.ts';
+import { stateOf } from '../../src/cluster/execution/backups.ts';
 import { onMachines } from '../../src/cluster/execution/maintenance.ts';
 import { withCluster } from '../../src/cluster/state/handle.ts';
 import { readChunks } from '../../src/engine/store.ts';
 import * as keelson from '../../src/index.ts';
 import { backupBeforeUpgrade } from '../../src/kubernetes/backup/before-upgrade.ts';
 import { withBackup } from '../../src/kubernetes/backup/read.ts';
-import { writeBackup } from '../../src/kubernetes/backup/write.ts';
 import { memberStep } from '../../src/kubernetes/control-plane/slots.ts';
 import { applicantToken } from '../../src/kubernetes/joins/tokens.ts';
 import { completion } from '../../src/kubernetes/steps.ts';
 import { secretsSchema } from '../../src/model/secrets.ts';
+import { gatewayLines, writeBackup } from '../backups/support.ts';
 import { controlPlane, documentWith, pool } from '../spec/support.ts';
 import { type AwsAccount, openAwsAccount } from '../support/aws/account.ts';
 import { loseSecrets } from './story.ts';
@@ -61,14 +61,7 @@ beforeAll(async () => {
     [foreign, 'abcdefghij'],
   ]) {
     const createdAt = new Date().toISOString();
-    const manifest = {
-      cluster: { name: 'shop', id: owner },
-      createdAt,
-      kubernetesVersion: '1.34.3',
-      addons: {},
-      secrets,
-    };
-    await writeBackup(path, { manifest, snapshot: Readable.from([Buffer.from('a snapshot')]) });
+    await writeBackup(path, { cluster: { name: 'shop', id: owner }, createdAt, kubernetesVersion: '1.34.3' }, secrets);
   }
 });
 beforeEach(() => void (account.calls.length = 0));
@@ -136,10 +129,7 @@ it('puts back lost secrets once asked to, and the pools go back to their token',
 
 /** Machines that answer with a version and a snapshot, since an emulator's cannot be dialled. */
 function machinesAround(run) {
-  const data = Buffer.from('a snapshot');
-  const lines = [data, createHash('sha256').update(data).digest()].map((blob) =>
-    Buffer.from(`${JSON.stringify({ result: { blob: blob.toString('base64') } })}\n`),
-  );
+  const lines = gatewayLines(Buffer.from('a snapshot')).map((line) => Buffer.from(`${line}\n`));
   const etcd = { members: async () => [], snapshot: () => Readable.from(lines) };
   return { run, routes: { to: async () => {} }, shell: async () => 'v1.34.3', etcdOf: () => etcd };
 }
@@ -153,12 +143,12 @@ it('the backup before an upgrade is encrypted with no passphrase, and brings bac
     await handle.require();
     return onMachines(handle, 'upgrade', {}, async ({ run }) => {
       await run.save([completion(memberStep(run.facts(), 'control-plane-0'))]);
-      return backupBeforeUpgrade(machinesAround(run));
+      return backupBeforeUpgrade(machinesAround(run), await stateOf(handle));
     });
   });
   expect(events).toContainEqual(expect.stringMatching(/\.backup, encrypted with a key .* record/));
   expect(readFileSync(path).includes('PRIVATE KEY')).toBe(false);
-  await expect(withBackup(path, undefined, async () => {})).rejects.toThrow('is not in the record');
+  await expect(withBackup(path, {}, async () => {})).rejects.toThrow('is encrypted');
 
   const secrets = await storedSecrets();
   await loseSecrets(account);

@@ -1,14 +1,13 @@
 // Upkeep of clusters whose secrets are not in the cloud, on simulated GCP. No machine is dialled.
 import { mkdtempSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { withContext } from '../../src/cluster/context/run-context.ts';
 import { withLease } from '../../src/cluster/state/lease.ts';
 import { readRecord } from '../../src/cluster/state/record.ts';
 import { readChunks } from '../../src/engine/store.ts';
 import { apply, restore, rotateJoinToken, validateSpec } from '../../src/index.ts';
-import { writeBackup } from '../../src/kubernetes/backup/write.ts';
+import { writeBackup } from '../backups/support.ts';
 import { failureOf, openBench } from '../contract/runs.ts';
 import { clusterWith, gcpHarness } from '../gcp/harness.ts';
 
@@ -46,10 +45,8 @@ test("a cluster whose secrets only the operator can read is restored with the ba
     cluster: { name: 'shop', id: head.id },
     createdAt: new Date().toISOString(),
     kubernetesVersion: cluster.spec.kubernetes.version,
-    addons: {},
-    secrets: readChunks(entries, [...entries.keys()][0].replace(/-\d+of\d+$/, '')),
   };
-  await writeBackup(file, { manifest, snapshot: Readable.from([Buffer.from('a snapshot')]) });
+  await writeBackup(file, manifest, readChunks(entries, [...entries.keys()][0].replace(/-\d+of\d+$/, '')));
 
   // The plan is declined, so the run ends before it would connect.
   const kinds: string[] = [];

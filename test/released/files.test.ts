@@ -52,8 +52,9 @@ test.each(['gcp', 'alibaba'])(
 
 test('a backup opens, with the keys of its cluster and the whole of etcd', async () => {
   const { secrets } = storedIn(readFixture('gcp').states['at-rest']);
-  await withBackup(fixturePath('gcp.backup'), 'a passphrase for the fixture', async (backup) => {
-    expect(backup.manifest).toMatchObject({ cluster: { name: 'shop' }, kubernetesVersion: '1.33.4', secrets });
+  await withBackup(fixturePath('gcp.backup'), { passphrase: 'a passphrase for the fixture' }, async (backup) => {
+    expect(backup.manifest).toMatchObject({ cluster: { name: 'shop' }, kubernetesVersion: '1.33.4' });
+    expect(backup.secrets).toMatchObject(secrets);
     const snapshot = gunzipSync(await buffer(backup.snapshot()));
     expect(snapshot.includes('/registry/daemonsets/kube-system/flannel')).toBe(true);
   });

@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
 import { KeelsonError } from '../../base/errors.ts';
 import { PASSPHRASE_VARIABLE, passphraseOf } from '../../kubernetes/backup/format.ts';
-import { backupName, type BackupResult, takeBackup } from '../../kubernetes/backup/take.ts';
-import { refuseUnwritable } from '../../kubernetes/backup/write.ts';
+import { fileName } from '../../kubernetes/backup/names.ts';
+import { type BackupResult, takeBackup } from '../../kubernetes/backup/take.ts';
+import { refuseUnwritable, writeNewFile } from '../../kubernetes/backup/write.ts';
 import type { BackupOptions, Target } from '../context/options.ts';
 import { resolveTarget } from '../context/target.ts';
+import { stateOf } from '../execution/backups.ts';
 import { onMachines, refuseUnlessRunning } from '../execution/maintenance.ts';
 import { wayInOf } from '../planning/preflight/access.ts';
 import { withCluster } from '../state/handle.ts';
@@ -28,12 +30,18 @@ export async function backup(target: Target, options: BackupOptions = {}): Promi
   const [resolved, way] = [resolveTarget(target, options), wayInOf(options)];
   const passphrase = chosenPassphrase(options);
   return withCluster(resolved, options, async (cluster) => {
-    const file = resolve(options.file ?? backupName(cluster, cluster.context.runtime.clock.now()));
+    const file = resolve(options.file ?? fileName(cluster, cluster.context.runtime.clock.now()));
     await refuseUnwritable(file);
     await cluster.require();
     refuseUnlessRunning(cluster, 'take a backup');
-    return onMachines(cluster, 'backup', { ...options, ...way }, (connection) =>
-      takeBackup(connection, file, { passphrase }),
-    );
+    return onMachines(cluster, 'backup', { ...options, ...way }, async (connection) => {
+      const content = { state: await stateOf(cluster), lock: passphrase ? { passphrase } : undefined };
+      return takeBackup(connection, content, async (data, { createdAt }) => ({
+        file,
+        bytes: await writeNewFile(file, data),
+        encrypted: passphrase !== undefined,
+        createdAt,
+      }));
+    });
   });
 }

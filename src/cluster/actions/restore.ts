@@ -85,7 +85,7 @@ const phasesFor = (backup: Backup): Phase[] => [
 ];
 
 async function putBack(cluster: ClusterHandle, backup: Backup, options: RestoreOptions): Promise<Plan> {
-  const [{ only }, way, { secrets }] = [options, wayInOf(options), backup.manifest];
+  const [{ only }, way, { secrets }] = [options, wayInOf(options), backup];
   const { head, body } = await cluster.require();
   refuseForeign(backup.manifest.cluster, cluster.name, head.id);
   if (!only) {
@@ -119,14 +119,11 @@ export async function restore(target: Target, file: string, options: RestoreOpti
   const findKey: KeyFinder = (owner) =>
     withCluster(resolved, options, async (cluster) => {
       const { head, body } = await cluster.require({ deleting: true });
-      refuseForeign(owner, cluster.name, head.id);
+      if (owner) refuseForeign(owner, cluster.name, head.id);
       return body.backupKey;
     });
   const passphrase = passphraseOf(options.env ?? process.env, options.passphrase);
-  return withBackup(
-    file,
-    passphrase,
-    (backup) => withCluster(resolved, options, (cluster) => putBack(cluster, backup, options)),
-    findKey,
+  return withBackup(file, { passphrase, findKey }, (backup) =>
+    withCluster(resolved, options, (cluster) => putBack(cluster, backup, options)),
   );
 }

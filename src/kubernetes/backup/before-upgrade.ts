@@ -3,20 +3,23 @@ import { join } from 'node:path';
 import { KeelsonError, messageOf } from '../../base/errors.ts';
 import { stateFolder } from '../../base/state-folder.ts';
 import type { ClusterConnection } from '../remote/connection.ts';
-import { PASSPHRASE_VARIABLE, passphraseOf } from './format.ts';
-import { backupName, takeBackup } from './take.ts';
+import { type ClusterState, PASSPHRASE_VARIABLE, passphraseOf } from './format.ts';
+import { fileName } from './names.ts';
+import { takeBackup } from './take.ts';
+import { writeNewFile } from './write.ts';
 
 /** Writes an encrypted backup under the user's state folder, says so, and gives its path. */
-export async function backupBeforeUpgrade(connection: ClusterConnection): Promise<string> {
+export async function backupBeforeUpgrade(connection: ClusterConnection, state: ClusterState): Promise<string> {
   const { runtime } = connection.run;
   const folder = join(stateFolder(runtime.env), 'backups');
   await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     const message = `Cannot make ${folder} for the backup before the upgrade: ${messageOf(error)}`;
     throw new KeelsonError('usage', message, 'Set XDG_STATE_HOME to a folder that you can write to.');
   });
-  const path = join(folder, backupName(connection.run.facts().cluster, runtime.clock.now()));
+  const path = join(folder, fileName(connection.run.facts().cluster, runtime.clock.now()));
   const given = passphraseOf(runtime.env);
-  await takeBackup(connection, path, { passphrase: given ?? (await connection.run.backupKey()), keyInRecord: !given });
+  const lock = { passphrase: given ?? (await connection.run.backupKey()), random: !given };
+  await takeBackup(connection, { state, lock }, (data) => writeNewFile(path, data));
   const key = given
     ? `the passphrase in ${PASSPHRASE_VARIABLE}`
     : "a key that is kept in the cluster's record in the cloud, where `keelson restore` finds it";

@@ -1,13 +1,13 @@
 // Takes a backup from a running cluster.
 import { KeelsonError, required } from '../../base/errors.ts';
-import type { ClusterIdentity } from '../../base/identity.ts';
-import { ADDON_ENTRIES, Journal } from '../../model/journal.ts';
 import type { Machine } from '../../model/machines.ts';
 import { membersOf } from '../control-plane/slots.ts';
 import type { ClusterConnection } from '../remote/connection.ts';
 import { MINUTES, notYetIfUnreachable, waitFor } from '../wait.ts';
-import { decodeSnapshot } from './snapshot.ts';
-import { type BackupContent, writeBackup } from './write.ts';
+import type { Bytes } from './age.ts';
+import type { Manifest } from './format.ts';
+import { type BackupContent, packBackup } from './pack.ts';
+import { decodeSnapshot, linesOf } from './snapshot.ts';
 
 export interface BackupResult {
   file: string;
@@ -15,10 +15,6 @@ export interface BackupResult {
   encrypted: boolean;
   createdAt: string;
 }
-
-/** Such as `shop-20300101T120000Z.backup`. */
-export const backupName = ({ name }: Pick<ClusterIdentity, 'name'>, now: number): string =>
-  `${name}-${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}.backup`;
 
 /** The version that wrote the data, which during an upgrade is not the spec's. */
 export async function installedVersion(connection: ClusterConnection, machine: Machine): Promise<string> {
@@ -48,11 +44,12 @@ async function chooseSource(
   return { member: fallback, current: false };
 }
 
-export async function takeBackup(
+/** `store` gets each attempt's bytes, and must keep nothing of one that throws. */
+export async function takeBackup<T>(
   connection: ClusterConnection,
-  file: string,
-  lock: Pick<BackupContent, 'passphrase' | 'keyInRecord'>,
-): Promise<BackupResult> {
+  content: Pick<BackupContent, 'state' | 'lock'>,
+  store: (data: Bytes, manifest: Manifest) => Promise<T>,
+): Promise<T> {
   const { run } = connection;
   const { cluster } = run.facts();
   const members = membersOf(run.facts());
@@ -60,27 +57,19 @@ export async function takeBackup(
     const hint = 'If it never had one, run `keelson apply`; if they are lost, `keelson restore`.';
     throw new KeelsonError('refused', `${cluster.name} has no control plane member to back up`, hint);
   }
-  const secrets = await run.secrets();
   const wait = { what: "etcd's snapshot", timeoutMs: 5 * MINUTES, hint: 'Check `keelson status`, then try again.' };
-  return waitFor(run.runtime, wait, async (): Promise<BackupResult> => {
+  return waitFor(run.runtime, wait, async (): Promise<T> => {
     const { member, current } = await chooseSource(connection, members);
     // The next attempt starts with another member.
     members.push(...members.splice(0, 1));
     const createdAt = new Date(run.runtime.clock.now()).toISOString();
-    const kubernetesVersion = await installedVersion(connection, member);
-    const manifest = {
-      cluster,
-      createdAt,
-      kubernetesVersion,
-      addons: new Journal().with(run.facts().journal.copy(ADDON_ENTRIES)).toJSON(),
-      secrets,
-    };
-    const snapshot = decodeSnapshot(connection.etcdOf(member).snapshot());
-    const bytes = await writeBackup(file, { manifest, snapshot, ...lock });
+    const manifest = { cluster, createdAt, kubernetesVersion: await installedVersion(connection, member) };
+    const snapshot = decodeSnapshot(linesOf(connection.etcdOf(member).snapshot()));
+    const stored = await store(packBackup({ ...content, manifest, snapshot }), manifest);
     if (!current) {
       const message = `etcd has no quorum, so the backup holds what ${member.name} knew, which may lack the last writes`;
       run.runtime.emit({ type: 'warning', message });
     }
-    return { file, bytes, encrypted: lock.passphrase !== undefined, createdAt };
+    return stored;
   });
 }
