@@ -11,6 +11,7 @@ const WIDE = [
   'test/gcp/{drivers,project,lease,controllers}.test.ts',
   'test/recovery/{cloud,local-secrets,record}.test.ts',
   'test/cli/{cloud,completion,docs,exports,graph,manual,preflight,targets}.test.ts',
+  'test/backups/{commands,tools}.test.ts',
   'test/sandbox/cli.test.ts',
   'test/{aws/proxied-subnets,recovery/stores}.test.ts',
   'test/simulation/*.test.ts',

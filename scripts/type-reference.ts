@@ -64,6 +64,7 @@ export function libraryReference(): string {
 
 /** Whose result each `session.result` of a file is, in order. The default is the command of the file's name. */
 const COMMANDS_IN: Record<string, string[]> = {
+  'backup-bucket': ['backup list', 'backup key'],
   review: ['plan', 'apply, upgrade, replace, restore, destroy'],
   bastion: ['bastion open', 'bastion close'],
   certs: ['certs check', 'certs renew', 'certs rotate-token'],

@@ -5,6 +5,8 @@ export type { Clock, Environment } from './base/runtime.ts';
 export type { Policy, Purpose } from './clouds/kit/permissions.ts';
 export { apply, replace, upgrade } from './cluster/actions/apply.ts';
 export { backup } from './cluster/actions/backup.ts';
+export { exportBackupKey } from './cluster/actions/backup-key.ts';
+export { listBackups } from './cluster/actions/backup-list.ts';
 export { closeBastion, openBastion } from './cluster/actions/bastion.ts';
 export { checkCertificates, renewCertificates, rotateJoinToken } from './cluster/actions/certs.ts';
 export { checkSpec } from './cluster/actions/check-spec.ts';
@@ -27,10 +29,12 @@ export { type StarterOptions, starterSpec } from './cluster/actions/starter.ts';
 export { status } from './cluster/actions/status.ts';
 export type {
   ApplyOptions,
+  BackupKeyOptions,
   BackupOptions,
   BastionOptions,
   DestroyOptions,
   KubeconfigOptions,
+  ListBackupsOptions,
   Location,
   LockOptions,
   MaintenanceOptions,
@@ -45,12 +49,14 @@ export type {
   WriteOptions,
 } from './cluster/context/options.ts';
 export type {
+  BackupStatus,
   BastionStatus,
   CertificateReport,
   CertificateStatus,
   ClusterStatus,
   ClusterSummary,
   EtcdStatus,
+  ExportedBackupKey,
   MachineStatus,
   Place,
   Plan,
@@ -62,6 +68,7 @@ export type { BackupResult } from './kubernetes/backup/take.ts';
 export type { Billed, Change, FieldChange } from './engine/resource.ts';
 export type { IssuerDocuments } from './kubernetes/pki/issuer.ts';
 export type { Log } from './kubernetes/remote/logs.ts';
+export type { StoredBackup } from './model/backups.ts';
 export type { MachineState, Role } from './model/machines.ts';
 export {
   type RunningSandbox,

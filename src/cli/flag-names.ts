@@ -2,6 +2,8 @@
 export const FLAGS: Readonly<Record<string, string>> = {
   '{ allow }': '--allow',
   '{ allowDisruption: true }': '--allow-disruption',
+  '{ file }': '--output',
+  '{ from }': '--from',
   "{ from: 'console' }": '--from console',
   '{ id }': '--id',
   '{ ignoreProtection: true }': '--ignore-protection',

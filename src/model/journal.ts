@@ -82,6 +82,17 @@ export const ENTRY = {
   backedUpFor: entry('upgrade/backed-up-for', text),
   /** The newest version that has tried to join the control plane. There is no way back from its minor. */
   newestMember: entry('upgrade/newest-member', text),
+  /** A hash of the present backup key, and of the one that was last exported. */
+  backupKey: entry('backups/key', text),
+  backupKeyExported: entry('backups/key-exported', text),
+  /** When scheduled backups began, or began again after a restore. Absent while they are off. */
+  backupsSince: entry('backups/since', number),
+  /** By slot, a hash of the orders for backups that its machine has. */
+  backupsOn: family('backups-on', text),
+  /** A hash of the record that the stewards put into backups. */
+  backedUpRecord: entry('backups/record', text),
+  /** A hash of the spec's bucket, once a scheduled backup has been seen there. */
+  firstBackup: entry('backups/first', text),
   /** Machines of an earlier boot revision than this are outdated. `upgrade` sets it. */
   oldestBootRevision: entry('boot/oldest-revision', number),
   /** Changes with what workers join by, so that a plan, which reads no secret, sees that their user data has. */

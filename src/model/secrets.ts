@@ -1,6 +1,7 @@
 // The cluster's keys. Each is a list so that it can rotate: the first member is used, and all are trusted.
 import { hkdfSync } from 'node:crypto';
 import * as z from 'zod';
+import { hashOf } from '../base/hash.ts';
 
 const rotating = <T extends z.ZodType>(member: T): z.ZodTuple<[T], T> => z.tuple([member], member);
 const keyPair = z.object({ certificate: z.string(), key: z.string() });
@@ -24,6 +25,9 @@ export const secretsSchema = z.looseObject({
 export type Secrets = z.output<typeof secretsSchema>;
 /** Both in PEM. */
 export type KeyPair = z.output<typeof keyPair>;
+
+/** Tells one backup key from another, and gives away neither it nor its recipient. */
+export const backupKeyId = ({ backupKeys }: Secrets): string | undefined => backupKeys && hashOf(backupKeys[0]);
 
 /** Clouds hold the results, so the derivation must never change. The salt keeps them apart from host keys. */
 export function deriveSecret({ hostKeySeeds: [seed] }: Secrets, label: string): string {

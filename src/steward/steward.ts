@@ -1,4 +1,5 @@
-// Every steward renews its own machine's certificates. The one that holds the Lease does the other duties too.
+// Every steward renews its own machine's certificates, and can take backups. The one that holds the Lease does the other
+// duties too.
 import { KeelsonError } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Fleet, FleetConnection } from '../clouds/kit/fleet.ts';
@@ -9,6 +10,7 @@ import { LEASES } from '../kubernetes/steward/objects.ts';
 import { readReport } from '../kubernetes/steward/report.ts';
 import { MINUTES, SECONDS, unreachable } from '../kubernetes/wait.ts';
 import { admitting } from './duties/admitting.ts';
+import { type BackupTaker, backingUp } from './duties/backing-up.ts';
 import { draining } from './duties/draining.ts';
 import { renewing } from './duties/renewing.ts';
 import { surveying } from './duties/surveying.ts';
@@ -25,7 +27,7 @@ const CLAIM_EVERY_MS = 3 * SECONDS;
 /** A steward in another zone may still reach the cloud. */
 const YIELD_AFTER_MS = MINUTES;
 
-export interface StewardOptions extends Pick<Surroundings, 'api' | 'runtime' | 'connect'> {
+export interface StewardOptions extends Pick<Surroundings, 'api' | 'runtime' | 'connect'>, Pick<BackupTaker, 'orders'> {
   config: StewardConfig;
   root: Root;
   openFleet(connection: FleetConnection): Fleet;
@@ -49,6 +51,15 @@ function cloudFor(
   return { lookups, replace: fleet.replace?.bind(fleet) };
 }
 
+/** Its calls need no Lease, and do not delay the lookups. */
+function bucketFor({ config, runtime, openFleet }: StewardOptions): BackupTaker['store'] {
+  const calls = new Calls(runtime);
+  calls.writeGuard = () => {};
+  const { cluster, settings, credentials } = config;
+  let fleet: Fleet | undefined;
+  return () => (fleet ??= openFleet({ cluster, settings, credentials, runtime, calls })).backups;
+}
+
 /** Does the acting steward's duties until the signal aborts. */
 async function act(surroundings: Surroundings, { nodeName, version }: StewardConfig): Promise<void> {
   const { api, runtime } = surroundings;
@@ -63,7 +74,7 @@ async function act(surroundings: Surroundings, { nodeName, version }: StewardCon
 
 /** Returns once the runtime has stopped. */
 export async function runSteward(options: StewardOptions): Promise<void> {
-  const { config, runtime, api, root, connect } = options;
+  const { config, runtime, api, root, connect, orders } = options;
   const { clock } = runtime;
   const lease = new ClusterLease(api, clock, LEASES.acting);
   let claimedAt = -Infinity;
@@ -98,7 +109,9 @@ export async function runSteward(options: StewardOptions): Promise<void> {
     },
   };
 
-  void repeat(runtime, renewing({ api, runtime, root, nodeName: config.nodeName }), logging(runtime));
+  const own = { api, runtime, root, nodeName: config.nodeName };
+  const backups = backingUp({ ...own, cluster: config.cluster, orders, store: bucketFor(options), isActing });
+  for (const duty of [renewing(own), backups]) void repeat(runtime, duty, logging(runtime));
   await repeat(runtime, election, logging(runtime));
   await lease.release(config.nodeName).catch(() => {});
 }

@@ -143,6 +143,7 @@ test('every option that a message names has a flag, and no message of the librar
   expect(named.filter((name) => inFlags(name) === name)).toEqual(['--allow']);
 
   const program = programFor(new Session([], new AbortController().signal));
-  const known = [program, ...program.commands].flatMap(({ options }) => options.map(({ long }) => long));
+  const commands = program.commands.flatMap((command) => [command, ...command.commands]);
+  const known = [program, ...commands].flatMap(({ options }) => options.map(({ long }) => long));
   expect(Object.values(FLAGS).filter((flag) => !known.includes(flag.split(' ')[0]))).toEqual([]);
 });

@@ -1,8 +1,11 @@
 // Status, certificates, backup and restore on one control plane. test/long has the loss of machines.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { resolveTarget } from '../../src/cluster/context/target.ts';
 import { withCluster } from '../../src/cluster/state/handle.ts';
+import { writeNewFile } from '../../src/kubernetes/backup/write.ts';
 import { NODE_AGENT } from '../../src/kubernetes/node/assets.ts';
 import { issueCertificate } from '../../src/kubernetes/pki/x509.ts';
 import { stewardProgram } from '../../src/kubernetes/steward/program.ts';
@@ -24,6 +27,23 @@ describe('a cluster with one control plane', SLOW, () => {
   const ended = expect.stringMatching(/1\.34.*2026-10/);
   const STEWARD = '/usr/local/lib/keelson-steward/steward.cjs';
   let revoked: string;
+
+  const keyFile = () => join(story.rig.lab.folder, 'shop.key');
+  const backups = () => json('backup', 'list');
+  const inBucket = (work) =>
+    withCluster(resolveTarget(story.cluster), { env: story.account.env }, async (cluster) =>
+      work((await cluster.observe('view')).site.backups()),
+    );
+
+  /** Unpacks the newest backup with the real age and tar. */
+  async function newestBackup() {
+    const [[{ name }], cwd] = [await backups(), mkdtempSync(join(story.rig.lab.folder, 'backup-'))];
+    await inBucket((store) => writeNewFile(join(cwd, name), store.read(name)));
+    const tools = (script: string) =>
+      execFileSync('bash', ['-euo', 'pipefail', '-c', script, 'bash', keyFile(), name], { cwd }).toString();
+    const state = JSON.parse(tools('age -d -i "$1" "$2" | tar -xz; age -d -i "$1" cluster.json.age'));
+    return { ...state, name, tools, snapshot: readFileSync(join(cwd, 'snapshot.db')) };
+  }
 
   async function expireControlPlane() {
     const config = { apiVersion: 'kubeadm.k8s.io/v1beta4', kind: 'ClusterConfiguration' };
@@ -103,6 +123,33 @@ describe('a cluster with one control plane', SLOW, () => {
     expect(await shell(member(), 'sha256sum "$1"', STEWARD)).toContain(stewardProgram('aws').sha256);
   });
 
+  it("gets scheduled backups, which the real age, tar and etcd's tool open", async () => {
+    await story.kubectl('create', 'configmap', 'scheduled');
+    story.cluster.spec.backups = { keep: { hourly: 0, daily: 0 } };
+    expect((await json(...APPLY)).changes.filter(({ disruptive }) => disruptive)).toEqual([]);
+    await run('backup', 'key', '-o', keyFile());
+    const { name, tools, snapshot, record } = await newestBackup();
+    expect(snapshot.includes('/registry/configmaps/default/scheduled')).toBe(true);
+    // It checks the snapshot's closing hash.
+    tools('"$XDG_CACHE_HOME/node-lab/bin/etcdctl" snapshot restore snapshot.db --data-dir data 2>&1');
+    expect(await json('status')).toMatchObject({ id: record.head.id, backups: { last: { name } }, warnings: [ended] });
+    story.account.calls.length = 0;
+    expect((await json(...APPLY)).changes).toEqual([]);
+    expect(story.account.calls.filter(({ write }) => write)).toEqual([]);
+  });
+
+  it('gives the steward a changed record with no SSH', async () => {
+    const orders = () => shell(member(), 'stat -c "%a %G %y" /etc/keelson/backups.json');
+    const before = await orders();
+    story.cluster.spec.workers[0].repair = { after: '2h' };
+    await run(...APPLY);
+    expect([await orders(), before]).toEqual([before, expect.stringMatching(/^640 keelson-steward /)]);
+    for (const { name } of await backups()) await inBucket((store) => store.remove(name));
+    await shell(member(), 'systemctl restart keelson-steward');
+    await expect.poll(backups, eventually).not.toEqual([]);
+    expect((await newestBackup()).record.body.document.spec.workers[0].repair).toEqual({ after: '2h' });
+  });
+
   it('is backed up, and then takes a new join token with the same machines', async () => {
     await story.kubectl('create', 'secret', 'generic', 'before', '--from-literal=word=kept');
     expect(await json('backup', '-o', file(), ...passphrase())).toMatchObject({ file: file(), encrypted: true });
@@ -110,10 +157,16 @@ describe('a cluster with one control plane', SLOW, () => {
 
     revoked = /"(\w{6})\.\w{16}"/.exec(worker().text)![1];
     expect(await tokens()).toContain(revoked);
+    const [token] = (await newestBackup()).secrets.bootstrapTokens;
     const { tokenId } = await json('certs', 'rotate-token');
     expect(await tokens()).toContain(tokenId);
     expect(await tokens()).not.toContain(revoked);
     expect(story.rig.history).toHaveLength(2);
+    // The new secrets bring a new backup, which takes the place of the last.
+    await vi.waitFor(async () => {
+      expect(await backups()).toHaveLength(1);
+      expect((await newestBackup()).secrets.bootstrapTokens).toEqual([expect.not.stringContaining(token)]);
+    }, eventually);
   });
 
   it('has its certificates renewed by apply after they have expired, with the API down', async () => {
@@ -168,6 +221,7 @@ describe('a cluster with one control plane', SLOW, () => {
     const revision = async () =>
       Number(JSON.parse(await story.kubectl('get', '--raw', '/api/v1/namespaces')).metadata.resourceVersion);
     const before = await revision();
+    const [earlier] = await backups();
     await run('restore', file(), '--yes', ...passphrase());
     expect(await story.kubectl('get', 'secrets', '-o', 'name')).toBe('secret/audited\nsecret/before\n');
     expect(await story.kubectl('get', 'secret', 'before', '-o', 'jsonpath={.data.word}')).toBe(btoa('kept'));
@@ -175,6 +229,9 @@ describe('a cluster with one control plane', SLOW, () => {
     expect(await tokens()).not.toContain(revoked);
     await vi.waitFor(() => expectReadyNodes(story.rig, story.kubeconfig, 2), eventually);
     expect((await json('plan')).changes).toEqual([]);
+    // Backups go on, and spare the one from before the restore.
+    expect(await backups()).toContainEqual(earlier);
+    expect((await newestBackup()).name).not.toBe(earlier.name);
     // The restore has noted the worker as one that no key admits again.
     const { data } = JSON.parse(
       await story.kubectl('-n', 'kube-system', 'get', 'configmap/keelson-admissions', '-o', 'json'),

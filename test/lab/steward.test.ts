@@ -102,6 +102,7 @@ beforeAll(async () => {
     config: { version: 'test', cluster, nodeName: 'member' },
     runtime: { signal: stop.signal, clock: systemClock, random: Math.random, env: {}, emit: () => {} },
     root,
+    orders: async () => undefined,
     api: localApi(root, server.port),
     connect: async (address) => connect({ host: '127.0.0.1', port: proofs.address().port, localAddress: address }),
     openFleet: () => ({

@@ -11,7 +11,7 @@ import { onMachines } from '../../src/cluster/execution/maintenance.ts';
 import { withCluster } from '../../src/cluster/state/handle.ts';
 import { readChunks } from '../../src/engine/store.ts';
 import * as keelson from '../../src/index.ts';
-import { backupBeforeUpgrade } from '../../src/kubernetes/backup/before-upgrade.ts';
+import { backupToStateFolder } from '../../src/kubernetes/backup/before-upgrade.ts';
 import { withBackup } from '../../src/kubernetes/backup/read.ts';
 import { memberStep } from '../../src/kubernetes/control-plane/slots.ts';
 import { applicantToken } from '../../src/kubernetes/joins/tokens.ts';
@@ -143,7 +143,7 @@ it('the backup before an upgrade is encrypted with no passphrase, and brings bac
     await handle.require();
     return onMachines(handle, 'upgrade', {}, async ({ run }) => {
       await run.save([completion(memberStep(run.facts(), 'control-plane-0'))]);
-      return backupBeforeUpgrade(machinesAround(run), await stateOf(handle));
+      return backupToStateFolder(machinesAround(run), await stateOf(handle));
     });
   });
   expect(events).toContainEqual(expect.stringMatching(/\.backup, encrypted with a key .* record/));

@@ -8,6 +8,7 @@ import { nonEmpty } from '../options.ts';
 import { runReviewed, type Wording } from '../review.ts';
 import type { Session } from '../session.ts';
 import { targetOf } from '../target.ts';
+import { addBucketCommands } from './backup-bucket.ts';
 
 interface Flags extends MaintenanceFlags, Pick<RestoreOptions, 'only'> {
   output?: string;
@@ -31,7 +32,9 @@ const passphraseOption = (): Option =>
   ).argParser(passphraseIn);
 
 export function addBackup(program: Command, session: Session): void {
-  addMaintenanceFlags(program.command('backup'))
+  const command = program.command('backup');
+  addBucketCommands(command, session);
+  addMaintenanceFlags(command)
     .description("write a file with a snapshot of etcd and the cluster's keys")
     .option('-o, --output <file>', 'the new file (default: NAME-TIME.backup)', nonEmpty)
     .addOption(passphraseOption())

@@ -26,6 +26,12 @@ function expiryText({ machine, expiresAt, daysLeft }: NonNullable<ClusterStatus[
 
 const stewardText = ({ machine, reportedAt }: StewardStatus): string => `on ${machine}, last heard at ${reportedAt}`;
 
+function backupsText({ backups, phase }: ClusterStatus): string | null {
+  if (!backups) return phase === 'lost' ? null : 'none are scheduled: the spec has no "backups"';
+  const last = backups.last ? `, the last at ${backups.last.createdAt}` : backups.count === 0 ? ', none yet' : '';
+  return `every ${backups.every} to ${backups.url}${last}`;
+}
+
 function poolLines({ name, desired, machines }: PoolStatus, paint: Paint): string[] {
   const running = machines.filter((machine) => machine.state === 'running').length;
   const heading = `${paint('bold', printable(name))}: ${paint(running === desired ? 'green' : 'yellow', `${running} of ${desired} running`)}`;
@@ -54,6 +60,7 @@ function statusText(status: ClusterStatus, paint: Paint): string {
     ['Certificates', status.certificates && expiryText(status.certificates)],
     ['Steward', status.steward && stewardText(status.steward)],
     ['Last action', action ? `${action.message} (${action.at})` : null],
+    ['Backups', backupsText(status)],
     ['Bastion', status.bastion && bastionText(status.bastion)],
   ]);
   const pools = status.pools.flatMap((pool) => poolLines(pool, paint));

@@ -34,8 +34,8 @@ function flagOf(option: Option): Flag {
 
 export function entriesOf(command: Command, path = ''): Entry[] {
   const help = command.createHelp();
-  const inherited = (parent: Command | null): Option[] =>
-    parent ? [...parent.options, ...inherited(parent.parent)] : [];
+  const inherited = (parent: Command | null): readonly Option[] =>
+    parent?.parent ? inherited(parent.parent) : (parent?.options ?? []);
   const commands = help.visibleCommands(command);
   const [operand] = command.registeredArguments;
   return [

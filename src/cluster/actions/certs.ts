@@ -16,6 +16,7 @@ import type { Secrets } from '../../model/secrets.ts';
 import type { MaintenanceOptions, Target } from '../context/options.ts';
 import type { CertificateReport, TokenRotation } from '../context/results.ts';
 import { resolveTarget } from '../context/target.ts';
+import { refreshBackups } from '../execution/backups.ts';
 import { execute } from '../execution/execution.ts';
 import { Infrastructure } from '../execution/infrastructure.ts';
 import { lockForSsh, onMachines, refuseUnlessRunning } from '../execution/maintenance.ts';
@@ -156,8 +157,9 @@ export function rotateJoinToken(target: Target, options: MaintenanceOptions = {}
         await acceptTokens(connection, connection.api);
         await awaitWorkersJoined(connection);
         await revokeTokens(connection, connection.api, tokenSecrets(connection.run.facts(), [token]));
+        await replaceSecrets(locked, { ...secrets, bootstrapTokens: [token] });
+        await refreshBackups(cluster, connection);
       });
-      if (canConnect) await replaceSecrets(locked, { ...secrets, bootstrapTokens: [token] });
       const inUse = joinsByToken(cluster.recorded.body.journal) ? token : applicantToken(token);
       return { tokenId: inUse.slice(0, inUse.indexOf('.')), revoked: canConnect };
     });

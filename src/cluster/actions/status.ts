@@ -21,6 +21,7 @@ import { alterationsOf } from '../planning/pool-targets.ts';
 import { checkDependencies } from '../planning/preflight/dependencies.ts';
 import { factsOf } from '../planning/snapshot.ts';
 import { withCluster } from '../state/handle.ts';
+import { backupStatus } from './backup-status.ts';
 import { etcdStatus, healthOf } from './health.ts';
 import { joinWarnings, stewardStatus, withReportedExpiry } from './steward-status.ts';
 
@@ -125,6 +126,7 @@ export async function status(target: Target, options: RunOptions = {}): Promise<
     const facts = desired && factsOf(desired, head, view, layoutOf(desired, view));
     const journal = facts && withReportedExpiry(facts, health.steward);
     const expiry = journal?.get(ENTRY.certificateExpiry);
+    const saved = await backupStatus(handle, site, health.steward);
     return {
       ...cluster,
       ...context.where,
@@ -137,11 +139,13 @@ export async function status(target: Target, options: RunOptions = {}): Promise<
       etcd: etcdStatus(health, view, spec?.controlPlane.count ?? 0),
       certificates: expiry ? { ...expiry, daysLeft: daysLeft(expiry, cloud.now()) } : null,
       steward: stewardStatus(health.steward),
+      backups: saved.backups,
       warnings: [
         ...keys.warnings,
         ...(facts ? [...lossWarnings(facts), ...joinWarnings(facts)] : []),
         ...(journal ? expiryWarnings(journal, cloud.now()) : []),
         ...(facts && health.steward ? stewardWarnings(health.steward, facts, cloud.now()) : []),
+        ...saved.warnings,
         ...(spec ? releaseWarnings(spec.kubernetes.version, cloud.now()) : []),
         ...openSshWarnings(view),
         ...(body ? [...policyWarnings(body), ...oldImageWarnings(body, cloud.now())] : []),
@@ -149,7 +153,7 @@ export async function status(target: Target, options: RunOptions = {}): Promise<
         ...flaws,
         ...(health.problems ?? []),
       ],
-      unchecked: [...health.unchecked, ...keys.unchecked],
+      unchecked: [...health.unchecked, ...keys.unchecked, ...saved.unchecked],
     };
   });
 }

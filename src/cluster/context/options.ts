@@ -103,6 +103,16 @@ export interface BackupOptions extends MaintenanceOptions {
   unencrypted?: boolean;
 }
 
+export interface BackupKeyOptions extends LockOptions {
+  /** It must not exist. */
+  file: string;
+}
+
+export interface ListBackupsOptions extends RunOptions {
+  /** The URL of a bucket and prefix in the target's cloud, in place of the cluster's. */
+  from?: string;
+}
+
 export interface RestoreOptions extends MaintenanceOptions, WriteOptions, Pick<BackupOptions, 'passphrase'> {
   /** Puts back lost secrets, and connects to no machine. */
   only?: 'secrets';

@@ -1,5 +1,6 @@
 // The library's public results.
 import type { Billed, Change } from '../../engine/resource.ts';
+import type { StoredBackup } from '../../model/backups.ts';
 import type { MachineState, Role } from '../../model/machines.ts';
 import type { CloudName } from '../../spec/schema/index.ts';
 
@@ -100,6 +101,24 @@ export interface StewardStatus {
   actions: { at: string; message: string }[];
 }
 
+export interface BackupStatus {
+  /** Of the bucket and prefix. */
+  url: string;
+  /** The spec's interval. */
+  every: string;
+  /** How many backups there are; null if the bucket could not be read. */
+  count: number | null;
+  last: StoredBackup | null;
+  /** The present backup key has been written to a file. */
+  keyExported: boolean;
+}
+
+export interface ExportedBackupKey {
+  file: string;
+  /** How many keys it holds. After a rotation, the earlier ones open the earlier backups. */
+  keys: number;
+}
+
 export interface ClusterSummary {
   name: string;
   id: string;
@@ -122,6 +141,8 @@ export interface ClusterStatus extends ClusterSummary {
   certificates: Omit<CertificateStatus, 'name'> | null;
   /** Null if the API was not reached, or no steward has reported. */
   steward: StewardStatus | null;
+  /** Null if the recorded spec has no `backups`, so that none are scheduled. */
+  backups: BackupStatus | null;
   warnings: string[];
   /** What could not be learnt, and why. */
   unchecked: string[];

@@ -3,7 +3,9 @@ import { addonsPhase } from './addons.ts';
 import { apiEndpointPhase } from './api-endpoint.ts';
 import { awaitMachinesPhase } from './await-machines.ts';
 import { backupPhase } from './backup.ts';
+import { backupKeyPhase } from './backup-key.ts';
 import { certificateExpiryPhase } from './certificate-expiry.ts';
+import { continueBackupsPhase } from './continue-backups.ts';
 import { controlPlanePhase } from './control-plane.ts';
 import { earlyPrunePhase } from './early-prune.ts';
 import { earlyUserAddonsPhase } from './early-user-addons.ts';
@@ -22,6 +24,7 @@ import { removeLostMembersPhase } from './remove-lost-members.ts';
 import { renewCertificatesPhase } from './renew-certificates.ts';
 import { revokeOldTokenPhase } from './revoke-old-token.ts';
 import { rollEmptyClusterPhase } from './roll-empty-cluster.ts';
+import { scheduleBackupsPhase } from './schedule-backups.ts';
 import { secretsPhase } from './secrets.ts';
 import { stewardPhase } from './steward.ts';
 import { uncordonPhase } from './uncordon.ts';
@@ -35,6 +38,7 @@ export const APPLY: readonly Phase[] = [
   // The cloud.
   recordPhase,
   secretsPhase,
+  backupKeyPhase,
   infrastructurePhase,
   rollEmptyClusterPhase,
   awaitMachinesPhase,
@@ -53,6 +57,7 @@ export const APPLY: readonly Phase[] = [
   uncordonPhase,
   controlPlanePhase,
   stewardPhase,
+  continueBackupsPhase,
   joinByIdentityPhase,
   upgradePhase,
   workersPhase,
@@ -65,5 +70,6 @@ export const APPLY: readonly Phase[] = [
   nodeAgentPhase,
   hostKeysPhase,
   certificateExpiryPhase,
+  scheduleBackupsPhase,
   prunePhase,
 ];

@@ -8,9 +8,9 @@ import { type Lease, lockedError } from '../../engine/lease.ts';
 import { type Observation, observe } from '../../engine/observation.ts';
 import { poll } from '../../engine/patience.ts';
 import type { Tags } from '../../engine/store.ts';
-import type { Write } from '../../model/journal.ts';
+import { ENTRY, type Write } from '../../model/journal.ts';
 import type { ClusterView } from '../../model/machines.ts';
-import type { Secrets } from '../../model/secrets.ts';
+import { backupKeyId, type Secrets } from '../../model/secrets.ts';
 import type { OperatorOptions } from '../context/operator-hooks.ts';
 import type { LockOptions } from '../context/options.ts';
 import { placeOf } from '../context/place.ts';
@@ -175,8 +175,11 @@ export async function replaceSecrets(
   secrets: Secrets,
   writes: Write[] = [],
 ): Promise<void> {
-  const { document, journal } = cluster.recorded.body;
+  const { document, journal } = required(record.whole(), `a record of ${cluster.name}`).body;
   const chunks = await secretStore().write(secrets, document.spec.tags);
-  await record.update({ secrets: chunks }, { journal: journal.with(writes) });
+  await record.update(
+    { secrets: chunks },
+    { journal: journal.with([ENTRY.backupKey.to(backupKeyId(secrets)), ...writes]) },
+  );
   await secretStore().prune(chunks);
 }

@@ -2,7 +2,7 @@
 import type { Manifest, Rule } from '../../model/integrations.ts';
 import { LEDGER } from '../joins/ledger.ts';
 import { SIGNERS } from '../joins/protocol.ts';
-import { DUTIES, type Duties, LEASES, REPORT, STEWARD_USER } from '../steward/objects.ts';
+import { DUTIES, type Duties, LEASES, REPORT, SEALED_STATE, STEWARD_USER } from '../steward/objects.ts';
 import { rights, user } from './objects.ts';
 
 const CERTIFICATES = 'certificates.k8s.io';
@@ -19,7 +19,7 @@ const EVERYWHERE: Rule[] = [
 
 const IN_KUBE_SYSTEM: Rule[] = [
   ['', ['configmaps'], ['get', 'patch'], names(REPORT, LEDGER)],
-  ['', ['configmaps'], ['get'], names(DUTIES)],
+  ['', ['configmaps'], ['get'], names(DUTIES, SEALED_STATE)],
   ['coordination.k8s.io', ['leases'], ['get', 'patch'], names(LEASES.acting, LEASES.renewal)],
   ['coordination.k8s.io', ['leases'], ['get'], names(LEASES.run)],
 ];

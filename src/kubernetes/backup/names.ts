@@ -1,18 +1,9 @@
 // The names of backups. In a bucket, a name says all that a listing shows.
 import type { ClusterIdentity } from '../../base/identity.ts';
 import type { ObjectStore } from '../../engine/objects.ts';
+import type { StoredBackup } from '../../model/backups.ts';
 
-/** A backup in a bucket. */
-export interface StoredBackup {
-  name: string;
-  url: string;
-  bytes: number;
-  /** To the second. */
-  createdAt: string;
-  /** The steward takes scheduled ones, and a run the one before an upgrade. */
-  reason: 'scheduled' | 'upgrade';
-  cluster: ClusterIdentity;
-}
+export type { StoredBackup };
 
 type Named = Pick<StoredBackup, 'cluster' | 'createdAt' | 'reason'>;
 

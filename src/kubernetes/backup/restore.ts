@@ -30,6 +30,7 @@ import type { ClusterConnection } from '../remote/connection.ts';
 import { completion } from '../steps.ts';
 import { notYetIfUnreachable, unreachable } from '../wait.ts';
 import type { Backup } from './read.ts';
+import { suspendBackups } from './schedule.ts';
 import { installedVersion } from './take.ts';
 
 /**
@@ -153,6 +154,7 @@ export async function restoreEtcd(
 ): Promise<void> {
   const machines: Machine[] = [];
   for (const slot of connection.run.facts().controlPlanes) machines.push(await runningMachine(connection, slot));
+  await suspendBackups(connection);
   for (const machine of machines) await settle(connection, machine);
   const serving = servingSlots(connection.run.facts());
   const staying = machines.filter(({ name }) => serving.includes(name));

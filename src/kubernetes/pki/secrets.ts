@@ -39,6 +39,7 @@ export async function generateSecrets(cluster: ClusterIdentity, now: Date): Prom
 export function redact(text: string, secrets?: Secrets): string {
   const words = [
     ...(secrets?.bootstrapTokens ?? []).map((token) => token.slice(token.indexOf('.') + 1)),
+    ...(secrets?.backupKeys ?? []),
     ...(secrets?.encryptionKeys ?? []).map((key) => key.secret),
   ];
   return words

@@ -11,6 +11,7 @@ export const stewardConfigSchema = z.object({
   /** On this machine. */
   apiPort: z.number(),
   rootSocket: z.string(),
+  backupOrders: z.string(),
 });
 
 export type StewardConfig = z.output<typeof stewardConfigSchema>;

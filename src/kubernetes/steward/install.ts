@@ -22,6 +22,7 @@ import { UNITS } from '../node/files.ts';
 import type { ClusterConnection } from '../remote/connection.ts';
 import type { Step } from '../steps.ts';
 import { unreachable } from '../wait.ts';
+import { ORDERS_FILE } from './backup-orders.ts';
 import type { StewardConfig } from './config.ts';
 import { type StewardProgram, stewardProgram } from './program.ts';
 
@@ -78,6 +79,7 @@ export async function installSteward(connection: ClusterConnection, machine: Mac
     credentials: (await run.controllerCredentials())?.fleet,
     apiPort: API_PORT,
     rootSocket: '/run/keelson-steward-root.sock',
+    backupOrders: ORDERS_FILE,
   };
   await fetchRuntime(connection, machine);
   await connection.retry(`the steward on ${machine.name}`, async () => {

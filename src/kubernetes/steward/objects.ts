@@ -22,6 +22,8 @@ export const LEASES: Record<'acting' | 'renewal' | 'run', Manifest> = {
 
 export const REPORT: Manifest = namespaced('ConfigMap', 'keelson-steward');
 export const DUTIES: Manifest = namespaced('ConfigMap', 'keelson-steward-duties');
+/** The record and the secrets for backups, which only the backup key opens. */
+export const SEALED_STATE: Manifest = namespaced('ConfigMap', 'keelson-steward-sealed');
 
 const dutiesSchema = z.object({ repair: z.array(z.object({ pool: z.string(), after: z.string() })) });
 /** What the spec asks of the steward. */

@@ -5,6 +5,7 @@ import { type KubernetesApi, pathOf } from '../remote/api.ts';
 import { REPORT } from './objects.ts';
 
 const ACTING = 'acting';
+const BACKUP_FAILURE = 'backup-failure';
 const MACHINE_PREFIX = 'machine.';
 
 const repairsSchema = z.object({
@@ -40,8 +41,13 @@ const machineSchema = z.object({
 });
 export type MachineReport = z.output<typeof machineSchema>;
 
+const failureSchema = z.object({ at: z.string(), message: z.string() });
+export type Failure = z.output<typeof failureSchema>;
+
 export interface StewardReport {
   acting?: ActingReport;
+  /** Of any steward's last attempt. */
+  backupFailure?: Failure;
   /** By node name. */
   machines: Map<string, MachineReport>;
 }
@@ -54,11 +60,17 @@ export async function readReport(api: KubernetesApi): Promise<StewardReport> {
     const { data } = machineSchema.safeParse(parseJson(text));
     if (data && key.startsWith(MACHINE_PREFIX)) machines.set(key.slice(MACHINE_PREFIX.length), data);
   }
-  return { acting: actingSchema.safeParse(parseJson(found?.data?.[ACTING] ?? '')).data, machines };
+  const entry = <T>(key: string, schema: z.ZodType<T>): T | undefined =>
+    schema.safeParse(parseJson(found?.data?.[key] ?? '')).data;
+  return { acting: entry(ACTING, actingSchema), backupFailure: entry(BACKUP_FAILURE, failureSchema), machines };
 }
 
 export const reportActing = (api: KubernetesApi, report: ActingReport): Promise<void> =>
   api.merge(REPORT, { data: { [ACTING]: JSON.stringify(report) } });
+
+/** With no failure, the last one goes. */
+export const reportBackupFailure = (api: KubernetesApi, failure?: Failure): Promise<void> =>
+  api.merge(REPORT, { data: { [BACKUP_FAILURE]: failure ? JSON.stringify(failure) : null } });
 
 /** With no report, the machine's entry goes. */
 export const reportMachine = (api: KubernetesApi, nodeName: string, report?: MachineReport): Promise<void> =>

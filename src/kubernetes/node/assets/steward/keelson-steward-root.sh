@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The three things that the steward may ask of root, by one word on a socket. The answer ends with `done`. The work
+# The four things that the steward may ask of root, by one word on a socket. The answer ends with `done`. The work
 # goes on if the steward dies.
 set -euo pipefail
 here=$(dirname "$0")
@@ -19,12 +19,22 @@ renew() {
   ROLE=control-plane CLIENT_PEM='' SERVER_PEM='' run renew-kubelet
 }
 
+# The version of Kubernetes, then etcd's snapshot as its gateway streams it. Only while backups are ordered.
+snapshot() {
+  [ -e /etc/keelson/backups.json ]
+  kubeadm version -o short
+  curl -sS --http1.1 --noproxy '*' --connect-timeout 10 --max-time 7200 --cacert $pki/etcd/ca.crt \
+    --cert $pki/etcd/healthcheck-client.crt --key $pki/etcd/healthcheck-client.key \
+    -d '{}' https://127.0.0.1:2379/v3/maintenance/snapshot 2>&1
+}
+
 read -r -t 10 word
 [ -e /var/lib/keelson/join ] || { echo absent; exit; }
 case $word in
   credentials) credentials ;;
   certificates) run list-certificates ;;
   renew) renew </dev/null >&2 ;;
+  snapshot) snapshot </dev/null ;;
   *) exit 1 ;;
 esac
 echo 'done' 2>/dev/null || true
