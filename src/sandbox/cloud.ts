@@ -14,6 +14,8 @@ export interface Reply {
   /** The content type is JSON unless this names another. */
   headers?: Record<string, string>;
   body: string;
+  /** For a body that is no text: each character is a byte. */
+  encoding?: 'latin1';
 }
 
 export type Refusal = 'forbidden' | 'unavailable' | 'throttled' | 'quota';

@@ -18,8 +18,13 @@ const INTERCEPTED = {
 const half = ({ body }: Reply): string => body.slice(0, body.length / 2);
 const promising = (reply: Reply, connection: string): Reply => ({
   status: reply.status === 204 ? 200 : reply.status,
-  headers: { ...reply.headers, connection, 'content-length': String(Buffer.byteLength(reply.body) + 1) },
+  headers: {
+    ...reply.headers,
+    connection,
+    'content-length': String(Buffer.byteLength(reply.body, reply.encoding) + 1),
+  },
   body: half(reply),
+  encoding: reply.encoding,
 });
 
 /** These spoil the cloud's own reply, after it has performed the call. */

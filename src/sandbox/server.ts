@@ -61,7 +61,7 @@ export async function listen(service: Service, port = 0): Promise<Endpoint> {
     if (!reply) return void response.destroy();
     const date = new Date(service.now()).toUTCString();
     response.writeHead(reply.status, { 'content-type': 'application/json; charset=UTF-8', date, ...reply.headers });
-    response.end(reply.body);
+    response.end(Buffer.from(reply.body, reply.encoding));
   });
   // Closing an idle connection would race with the client's next call: a fault that nobody asked for.
   server.keepAliveTimeout = 0;

@@ -13,6 +13,7 @@ import { KMS } from './keys.ts';
 import { KINDS, show } from './kinds.ts';
 import { type Doc, Ledger, type Saved } from './ledger.ts';
 import { NAT } from './nat.ts';
+import { receiveOss } from './oss/index.ts';
 import { PARAMETERS } from './parameters.ts';
 import { scale } from './scaler.ts';
 import { SCALING } from './scaling.ts';
@@ -84,7 +85,7 @@ class Account implements SimulatedCloud {
 
   receive(request: Request): Received | undefined {
     const { 'x-acs-action': action, 'x-acs-version': version } = request.headers;
-    if (typeof action !== 'string') return undefined;
+    if (typeof action !== 'string') return receiveOss(request, () => this.#catchUp().moment);
     const [service, actions] = SERVICES.get(version) ?? ['unknown', {}];
     return {
       service,

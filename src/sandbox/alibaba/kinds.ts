@@ -77,6 +77,9 @@ const TABLE = {
   secretParameter: { prefix: 's', notFound: 'EntityNotExists.Parameter', tags: 'map' },
   domain: { prefix: 'domain', notFound: 'InvalidDomainName.NoExist' },
   domainRecord: { prefix: 'record', idField: 'RecordId', notFound: 'DomainRecordNotBelongToUser' },
+  bucket: { prefix: 'bucket', notFound: 'NoSuchBucket', tags: 'bare' },
+  object: { prefix: 'object', notFound: 'NoSuchKey' },
+  upload: { prefix: 'upload', notFound: 'NoSuchUpload' },
 } satisfies Record<string, Kind>;
 
 export type KindName = keyof typeof TABLE;

@@ -13,7 +13,7 @@ const MUST_BE_SENT = ['x-acs-date', 'x-acs-signature-nonce'];
 
 const sha256 = (data: string | Buffer): string => createHash('sha256').update(data).digest('hex');
 const hmac = (key: string, data: string): string => createHmac('sha256', key).update(data).digest('hex');
-const encode = (value: string): string =>
+export const encode = (value: string): string =>
   encodeURIComponent(value).replace(
     /[!'()*]/g,
     (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`,
@@ -30,7 +30,7 @@ export function sessionKeys(arn: string, endsAt: number): Doc {
   };
 }
 
-function holderOf(keyId: string, token: unknown, now: number): { arn: string; secret: string } {
+export function holderOf(keyId: string, token: unknown, now: number): { arn: string; secret: string } {
   if (keyId === KEYS.id) return { arn: `acs:ram::${ACCOUNT_ID}:user/sandbox`, secret: KEYS.secret };
   const [, endsAt, holder = ''] =
     /^STS\.(\d+)\.([\w-]+)$/.exec(keyId) ?? refuse('InvalidAccessKeyId.NotFound', 'The access key is not found.', 404);

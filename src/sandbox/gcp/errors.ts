@@ -15,10 +15,10 @@ export class ApiError extends Error {
     this.status = status;
   }
 
-  /** Compute Engine and Cloud DNS give reasons; the other services give a status. */
+  /** Compute Engine, Cloud DNS and Cloud Storage give reasons; the other services give a status. */
   replyFrom(service: string): Reply {
     const { httpStatus: code, message, reason, status } = this;
-    const detail = ['compute', 'dns'].includes(service)
+    const detail = ['compute', 'dns', 'storage'].includes(service)
       ? { errors: [{ message, domain: 'global', reason }] }
       : { status };
     return { status: code, body: JSON.stringify({ error: { code, message, ...detail } }) };

@@ -1,4 +1,5 @@
-// Simulated Google Cloud: Compute Engine, Secret Manager, IAM, Resource Manager and Cloud DNS behind one address.
+// Simulated Google Cloud: Compute Engine, Secret Manager, IAM, Resource Manager, Cloud DNS and Cloud Storage
+// behind one address.
 import type { Inventory, Received, Reply, Request, SimulatedCloud, World } from '../cloud.ts';
 import { COLLECTIONS, viewOf } from './compute/collections.ts';
 import { retryLaunches } from './compute/members.ts';
@@ -10,8 +11,10 @@ import { type Entry, type Json, Ledger } from './ledger.ts';
 import { omitting, partOf } from './listing.ts';
 import { ORG_POLICY_ROUTES } from './org-policy.ts';
 import { addedBindings, KEY_ROUTES, type Policy, PROJECT_ROUTES } from './projects.ts';
-import { type Route, routeAmong } from './request.ts';
+import { Raw, type Route, routeAmong } from './request.ts';
 import { SECRET_ROUTES } from './secrets.ts';
+import { BUCKET_ROUTES } from './storage/buckets.ts';
+import { OBJECT_ROUTES } from './storage/objects.ts';
 
 export const FORMAT = 1;
 
@@ -20,7 +23,7 @@ export const environment = (url: string): Record<string, string> => ({
   GOOGLE_OAUTH_ACCESS_TOKEN: 'sandbox-access-token',
 });
 
-const CLAIMED = /^\/((compute\/|dns\/)?v1\/projects\/|tokeninfo$)/;
+const CLAIMED = /^\/((compute\/|dns\/)?v1\/projects\/|(upload\/|download\/)?storage\/v1\/|tokeninfo$)/;
 const SERVICES = Object.entries({
   secretmanager: SECRET_ROUTES,
   iam: IAM_ROUTES,
@@ -29,6 +32,7 @@ const SERVICES = Object.entries({
   dns: DNS_ROUTES,
   iamcredentials: CREDENTIAL_ROUTES,
   oauth2: TOKEN_ROUTES,
+  storage: [...BUCKET_ROUTES, ...OBJECT_ROUTES],
 });
 
 function routeOf({ method, url }: Request): Route {
@@ -55,6 +59,8 @@ function callerOf({ headers }: Request): string {
   return token.startsWith(IMPERSONATING) ? token.slice(IMPERSONATING.length) : 'you@sandbox.example';
 }
 
+const isUpload = ({ url }: Request): boolean => url.pathname.startsWith('/upload/');
+
 function bodyOf({ body }: Request): Json {
   try {
     // Google's own clients send an empty string where a method has no body.
@@ -66,7 +72,9 @@ function bodyOf({ body }: Request): Json {
   throw invalid('Invalid JSON payload received.');
 }
 
-function describe({ method, url, body }: Request): string {
+function describe(request: Request): string {
+  const { method, url } = request;
+  const body = isUpload(request) ? '' : request.body;
   const query = [...url.searchParams].map(([name, value]) => `${name}=${value}`);
   const payload = /"data":"([\w+/=]+)"/.exec(body.toString())?.[1] ?? '';
   return [method, url.pathname, ...query, body, Buffer.from(payload, 'base64')].join(' ').trimEnd();
@@ -78,7 +86,7 @@ function inventoryOf(ledger: Ledger): Inventory {
     const { etag: _etag, fingerprint: _print, labelFingerprint: _labelPrint, ...shown } = viewOf(ledger, entry);
     if (entry.kind === 'iamPolicies') shown.bindings = addedBindings(entry as Policy);
     const isEmptyPolicy = Array.isArray(shown.bindings) && shown.bindings.length === 0;
-    const isGiven = entry.kind === 'operations' || entry.path.includes('/routes/default-route-');
+    const isGiven = ['operations', 'uploads'].includes(entry.kind) || entry.path.includes('/routes/default-route-');
     if (!isGiven && !shown.deleted && !isEmptyPolicy) (inventory[entry.kind] ??= {})[entry.path] = shown;
   }
   return inventory;
@@ -93,7 +101,14 @@ export function open(world: World, saved?: unknown): SimulatedCloud {
     catchUp();
     if (service === 'compute') retryLaunches(ledger);
     try {
-      const reply = run({ ledger, query, caller: callerOf(request), body: bodyOf(request) });
+      const reply = run({
+        ledger,
+        query,
+        request,
+        caller: callerOf(request),
+        body: isUpload(request) ? {} : bodyOf(request),
+      });
+      if (reply instanceof Raw) return reply.reply;
       return { status: 200, body: JSON.stringify(partOf(reply, query.get('fields')), omitting(service)) };
     } catch (error) {
       if (error instanceof ApiError) return error.replyFrom(service);

@@ -133,9 +133,9 @@ function select(value: unknown, selection: Selection): unknown {
 /** The part of a reply that the `fields` parameter names. */
 export const partOf = (reply: unknown, fields: string | null): unknown => select(reply, selectionOf(fields ?? ''));
 
-/** Replies leave out empty lists and maps. All but Compute Engine and Cloud DNS leave out false and empty texts too. */
+/** Replies leave out empty lists and maps. The newer APIs leave out false and empty texts too. */
 export function omitting(service: string): (this: unknown, key: string, value: unknown) => unknown {
-  const keepsDefaults = service === 'compute' || service === 'dns';
+  const keepsDefaults = ['compute', 'dns', 'storage'].includes(service);
   const maps = new WeakSet<object>();
   return function (key, value) {
     if (Array.isArray(value)) return unlessEmpty(value);

@@ -1,5 +1,6 @@
 // What the services share: routes, and strict reading of bodies.
 import * as z from 'zod';
+import type { Reply, Request } from '../cloud.ts';
 import { invalid, invalidField } from './errors.ts';
 import type { Json, Ledger } from './ledger.ts';
 
@@ -7,8 +8,19 @@ export interface Call {
   ledger: Ledger;
   query: URLSearchParams;
   body: Json;
+  /** For an object's bytes, and the headers that go with them. */
+  request: Request;
   /** Whose token it carries. */
   caller: string;
+}
+
+/** What a route gives for a reply that is no JSON. */
+export class Raw {
+  readonly reply: Reply;
+
+  constructor(reply: Reply) {
+    this.reply = reply;
+  }
 }
 
 export interface Route {

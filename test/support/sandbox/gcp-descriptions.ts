@@ -1,5 +1,5 @@
 // Holds requests and replies to Google's published descriptions: Compute Engine's protocol buffers, and the types
-// that Google generates for Secret Manager, IAM and Resource Manager.
+// that Google generates for Secret Manager, IAM, Resource Manager and Cloud Storage.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Reply, Request, Simulator } from '../../../src/sandbox/cloud.ts';
@@ -77,39 +77,41 @@ function computeApi(): Api {
   };
 }
 
+/** The type of a field that is declared in place is its text. */
+function declaredIn(body: string): Fields {
+  const indent = /^( +)'?[\w.]+'?\?: /m.exec(body)?.[1];
+  const pattern = new RegExp(`^${indent}'?([\\w.]+)'?\\?: (Array<)?(\\{[^]*?\\n${indent}\\}|[^;|]+)`, 'gm');
+  return Object.fromEntries(
+    [...body.matchAll(pattern)].map(([, field, isList, text]) => {
+      const inner = /^\{\s*\[\w+: string\]: ([\w$]+)/.exec(text)?.[1];
+      if (inner) return [field, { type: inner, shape: 'map' }];
+      if (text.startsWith('{')) return [field, { type: text, shape: isList ? 'list' : undefined }];
+      return [field, { type: text.trim().replace('[]', ''), shape: text.includes('[]') ? 'list' : undefined }];
+    }),
+  );
+}
+
 function generatedApi(name: string): Api {
   const withoutComments = (text: string) => text.replace(/\/\*\*[^]*?\*\//g, '');
   const [types, code] = ['d.ts', 'js'].map((ending) =>
     withoutComments(packaged(`@googleapis/${name}/build/v1.${ending}`)),
   );
   function fieldsOf(type: string): Fields | undefined {
+    if (type.startsWith('{')) return declaredIn(type);
     const start = types.indexOf(`export interface ${type} `);
-    if (start < 0) return undefined;
-    const declared = types
-      .slice(start, types.indexOf('\n    }', start))
-      .matchAll(/^ {8}'?([\w.]+)'?\?: (\{[^}]*\}|[^;|]+)/gm);
-    return Object.fromEntries(
-      [...declared].map(([, field, text]) => {
-        const inner = /\]: ([\w$]+)/.exec(text)?.[1];
-        return [
-          field,
-          {
-            type: inner ?? text.trim().replace('[]', ''),
-            shape: inner ? 'map' : text.includes('[]') ? 'list' : undefined,
-          },
-        ];
-      }),
-    );
+    return start < 0 ? undefined : declaredIn(types.slice(start, types.indexOf('\n    }', start)));
   }
   function methodsFor(action: string): Method[] {
     const [resource, method] = action.split('.');
     const owner =
-      { projects: 'Projects', versions: 'Projects$Secrets$Versions' }[resource] ??
-      `Projects$${capital(resource.toLowerCase())}`;
+      name === 'storage'
+        ? capital(resource)
+        : ({ projects: 'Projects', versions: 'Projects$Secrets$Versions' }[resource] ??
+          `Projects$${capital(resource.toLowerCase())}`);
     const params = `Params$Resource$${owner}$${capital(method.toLowerCase())}`;
     const source = code.slice(code.indexOf(` ${method}(paramsOrCallback`, code.indexOf(`class Resource$${owner} {`)));
     const [, template, verb] = /rootUrl \+\s*'([^']+)'[^]*?method: '(\w+)'/.exec(source) ?? [];
-    const reply = /Schema\$\w+/.exec(types.slice(types.indexOf(`${method}(params?: ${params},`)))?.[0];
+    const reply = /Schema\$\w+|void/.exec(types.slice(types.indexOf(`${method}(params?: ${params},`)))?.[0];
     const { requestBody, ...query } = fieldsOf(params) ?? {};
     return template && reply && fieldsOf(params)
       ? [{ verb, path: pathPattern(template), query: Object.keys(query), body: requestBody?.type, reply }]
@@ -132,7 +134,9 @@ function* departures(api: Api, value, { type, shape, among }: Field, at: string)
   if (shape) {
     if (typeof value !== 'object' || Array.isArray(value) !== (shape === 'list'))
       return yield `${at} is not a ${shape}`;
-    for (const [key, item] of Object.entries(value)) yield* departures(api, item, { type, among }, `${at}.${key}`);
+    // A patch removes an entry with null.
+    const entries = Object.entries(value).filter(([, item]) => shape === 'list' || item !== null);
+    for (const [key, item] of entries) yield* departures(api, item, { type, among }, `${at}.${key}`);
     return;
   }
   const fields = api.fieldsOf(type);
@@ -175,6 +179,8 @@ export function departuresOf(
   reply: Reply,
 ): string[] {
   if (UNDESCRIBED.test(`${service} ${action}`)) return [];
+  // The descriptions leave out how an object's bytes travel.
+  if (/^\/(up|down)load\//.test(url.pathname)) return [];
   const api = apiOf(service);
   const method = api.methodsFor(action).find((each) => each.verb === verb && each.path.test(url.pathname));
   if (!method) return [`there is no method ${verb} ${url.pathname}`];

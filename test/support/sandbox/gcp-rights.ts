@@ -29,7 +29,16 @@ const NAMED_TYPES: Record<string, string> = {
   instanceTemplates: 'InstanceTemplate',
 };
 
+/** What Google's role for using objects holds of the permissions that the sandbox knows. */
+const OBJECT_USER = ['create', 'delete', 'get', 'list'].map((verb) => `storage.objects.${verb}`);
+
 function targetOf({ url }: Request): Target {
+  const [, bucket, inPath] = /\/storage\/v1\/b\/([^/]+)(?:\/o\/(.+))?/.exec(url.pathname) ?? [];
+  const object = inPath ? decodeURIComponent(inPath) : url.searchParams.get('name');
+  if (bucket) {
+    const type = `storage.googleapis.com/${object ? 'Object' : 'Bucket'}`;
+    return { type, name: `projects/_/buckets/${bucket}${object ? `/objects/${object}` : ''}` };
+  }
   const [name = '', collection = ''] =
     /projects\/[^/]+\/(?:global|(?:zones|regions)\/[^/]+)\/(\w+)\/[^/]+/.exec(url.pathname) ?? [];
   const type = NAMED_TYPES[collection];
@@ -40,11 +49,12 @@ function inScope({ scopes }: MachineToken, { service, write }: Received): boolea
   const enough = [
     'cloud-platform',
     ...(service === 'compute' ? ['compute', ...(write ? [] : ['compute.readonly'])] : []),
+    ...(service === 'storage' ? ['devstorage.read_write', ...(write ? [] : ['devstorage.read_only'])] : []),
   ];
   return enough.some((name) => scopes.includes(`https://www.googleapis.com/auth/${name}`));
 }
 
-/** Only custom roles count: the sandbox does not know what Google's own hold. */
+/** Only custom roles and that for objects count. Every bucket is taken to be in the account's own project. */
 function isGranted(cloud: SimulatedCloud, { email }: MachineToken, request: Request, received: Received): boolean {
   const ask = (method: string, path: string, body?: object) => {
     const url = new URL(`/v1/${path}`, request.url);
@@ -56,14 +66,18 @@ function isGranted(cloud: SimulatedCloud, { email }: MachineToken, request: Requ
     };
     return JSON.parse(cloud.receive(sent)!.perform().body);
   };
-  const [project] = /projects\/[^/:]+/.exec(request.url.pathname) ?? [];
+  const home = received.service === 'storage' ? `projects/${/@([^.]+)/.exec(email)[1]}` : request.url.pathname;
+  const [project] = /projects\/[^/:]+/.exec(home) ?? [];
   const permission = gcpPermission({ ...received, request: received.describe() });
   if (!project || !permission) return true;
   const { bindings = [] } = ask('POST', `${project}:getIamPolicy`, { options: { requestedPolicyVersion: 3 } });
   return bindings
-    .filter(({ role, members }) => role.startsWith('projects/') && members.includes(`serviceAccount:${email}`))
+    .filter(
+      ({ role, members }) =>
+        /^projects\/|^roles\/storage\.objectUser$/.test(role) && members.includes(`serviceAccount:${email}`),
+    )
     .filter(({ condition }) => admits(condition, targetOf(request)))
-    .map(({ role }) => ask('GET', role))
+    .map(({ role }) => (role.startsWith('roles/') ? { includedPermissions: OBJECT_USER } : ask('GET', role)))
     .some(({ deleted, includedPermissions = [] }) => !deleted && includedPermissions.includes(permission));
 }
 

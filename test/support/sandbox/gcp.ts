@@ -26,7 +26,7 @@ export async function rest(origin: string, method: string, path: string, body?: 
     headers: { authorization: 'Bearer test' },
     body: body && JSON.stringify(body),
   });
-  return { status: reply.status, data: await reply.json() };
+  return { status: reply.status, data: reply.status === 204 ? {} : await reply.json() };
 }
 
 /** Unless `checked` is false, every request and reply is held to Google's descriptions. */
