@@ -10,6 +10,7 @@ import { openMotoAccount } from './moto.ts';
 import { refusal } from './refusals.ts';
 import { type AwsError, edited, failure, type Handler } from './reply.ts';
 import { parseRequest, type Request, toCall } from './request.ts';
+import { noteBucket } from './strict/buckets.ts';
 import { strictCloud } from './strict/cloud.ts';
 
 /** The Ubuntu 24.04 image that labs/aws-lab adds. */
@@ -36,6 +37,7 @@ export async function openAwsAccount({ strict = true }: { strict?: boolean } = {
   const send: Handler = async (request) => {
     const reply = await moto.send(request);
     ledger.directory.note(request, reply);
+    noteBucket(moto.id, request, reply);
     return reply;
   };
   const gate = new FaultGate({

@@ -5,6 +5,7 @@ import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v
 import { IAM } from '@aws-sdk/client-iam';
 import { KMS } from '@aws-sdk/client-kms';
 import { Route53 } from '@aws-sdk/client-route-53';
+import { S3 } from '@aws-sdk/client-s3';
 import { SSM } from '@aws-sdk/client-ssm';
 import { STS } from '@aws-sdk/client-sts';
 import { REGION } from './request.ts';
@@ -22,6 +23,18 @@ export const environment = (endpoint: string): Record<string, string> => ({
   AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
 });
 
+/** moto takes no checksum that trails a body. */
+export const s3Client = (endpoint: string, region = REGION): S3 =>
+  new S3({
+    endpoint,
+    region,
+    credentials: { accessKeyId: KEY, secretAccessKey: KEY },
+    maxAttempts: 1,
+    forcePathStyle: true,
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+  });
+
 /** SDK clients that never retry. They take commands (`ec2.send(command)`) and have a method for each (`ec2.createVpc`). */
 export function awsClients(endpoint: string) {
   const config = { endpoint, region: REGION, credentials: { accessKeyId: KEY, secretAccessKey: KEY }, maxAttempts: 1 };
@@ -35,6 +48,7 @@ export function awsClients(endpoint: string) {
     autoscaling: new AutoScaling(config),
     route53: new Route53(config),
     sts: new STS(config),
+    s3: s3Client(endpoint),
   };
 }
 export type AwsClients = ReturnType<typeof awsClients>;

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import type { Inventory } from '../../contract/account.ts';
 import { withReadCache } from './read-cache.ts';
@@ -69,7 +69,9 @@ function startInventory(port: number): (account: string) => Promise<Inventory> {
   };
 }
 
-async function forward(port: number, account: string, { method, url, headers, body }: Request): Promise<Reply> {
+async function forward(port: number, account: string, request: Request): Promise<Reply> {
+  const { method, url, headers } = request;
+  const body = request.service === 's3' ? request.bytes : request.body;
   const { connection: _connection, expect: _expect, 'transfer-encoding': _encoding, ...kept } = headers;
   const sent = { ...kept, 'content-length': Buffer.byteLength(body), 'x-moto-account-id': account };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -78,7 +80,9 @@ async function forward(port: number, account: string, { method, url, headers, bo
       .end(body);
   });
   const { connection: _close, 'content-length': _length, ...answered } = response.headers;
-  return { status: response.statusCode ?? 502, headers: answered, body: await text(response) };
+  const status = response.statusCode ?? 502;
+  if (request.name !== 's3:GetObject') return { status, headers: answered, body: await text(response) };
+  return { status, headers: answered, body: (await buffer(response)).toString('latin1'), encoding: 'latin1' };
 }
 
 let moto: Promise<number> | undefined;

@@ -13,6 +13,8 @@ const CHANGED_ONLY_BY: Record<string, RegExp> = {
 export function withReadCache(moto: Handler): Handler {
   const known = new Map<string, { name: string; reply: Reply }>();
   return async (request) => {
+    // Another account may write to a bucket.
+    if (request.service === 's3') return moto(request);
     if (!READ.test(request.action)) {
       for (const [key, { name }] of known) if (CHANGED_ONLY_BY[name]?.test(request.action) ?? true) known.delete(key);
       return moto(request);

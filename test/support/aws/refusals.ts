@@ -23,6 +23,7 @@ const QUOTA_CODES: Record<string, string> = {
   ec2: 'ResourceLimitExceeded',
   elb: 'TooManyLoadBalancers',
   elbv2: 'TooManyLoadBalancers',
+  s3: 'TooManyBuckets',
   ssm: 'ParameterLimitExceeded',
   route53: 'LimitsExceeded',
 };
@@ -31,6 +32,7 @@ const QUOTA_CODES: Record<string, string> = {
 export function refusal({ service, name }: Request, reason: Reason): AwsError {
   switch (reason) {
     case 'throttled':
+      if (service === 's3') return error('SlowDown', 'Please reduce your request rate.', 503);
       if (service === 'ec2') return error('RequestLimitExceeded', 'Request limit exceeded.', 503);
       return error(service === 'ssm' ? 'ThrottlingException' : 'Throttling', 'Rate exceeded');
     case 'unavailable':

@@ -39,6 +39,7 @@ export function edited(request: Request, reply: Reply, edit: (result: Doc) => vo
 export function failure(request: Request, { status, code, message }: AwsError): Reply {
   if (request.protocol === 'json') return json(status, { __type: code, message });
   const fields = { Code: code, Message: message };
+  if (request.service === 's3') return xml(status, { Error: { ...fields, RequestId: REQUEST_ID } });
   if (request.protocol === 'ec2')
     return xml(status, { Response: { Errors: { Error: fields }, RequestID: REQUEST_ID } });
   const Type = status < 500 ? 'Sender' : 'Receiver';

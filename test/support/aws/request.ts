@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Call } from '../../contract/account.ts';
 import { decoded, readable } from '../proxy/readable.ts';
 import { isDoc, parseXml } from './document.ts';
+import { parseS3 } from './s3.ts';
 
 export const REGION = 'us-east-1';
 
@@ -27,8 +28,9 @@ export interface Request {
   url: string;
   headers: IncomingHttpHeaders;
   body: string;
+  bytes?: Buffer;
 }
-type Wire = Pick<Request, 'method' | 'url' | 'headers' | 'body'>;
+type Wire = Pick<Request, 'method' | 'url' | 'headers' | 'body' | 'bytes'>;
 
 const REST_ACTIONS: [RegExp, string][] = [
   [/^GET .*\/hostedzone$/, 'ListHostedZones'],
@@ -60,6 +62,11 @@ export function parseRequest(wire: Wire): Request {
     protocol,
     params,
   });
+  if (signed === 's3') {
+    const { action, params } = parseS3(wire.method, wire.url);
+    const fields = !params.Key && wire.body.startsWith('<') ? flatten(parseXml(wire.body)) : [];
+    return as(signed, action, 'rest', { ...params, ...Object.fromEntries(fields) });
+  }
   const target = wire.headers['x-amz-target'];
   if (typeof target === 'string') {
     return as(signed, target.replace(/.*\./, ''), 'json', Object.fromEntries(flatten(JSON.parse(wire.body || '{}'))));

@@ -2,19 +2,23 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type OutgoingHttpHeaders, type RequestListener } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 
 export interface Wire {
   method: string;
   url: string;
   headers: IncomingHttpHeaders;
   body: string;
+  /** The same body, for one that is no text. */
+  bytes?: Buffer;
 }
 
 export interface Reply {
   status: number;
   headers: OutgoingHttpHeaders;
   body: string;
+  /** For a body that is no text: each character is a byte. */
+  encoding?: 'latin1';
 }
 
 export type Outcome = Reply | 'hang-up';
@@ -31,13 +35,13 @@ export async function listen(
   tls?: { key: string; cert: string },
 ): Promise<Endpoint> {
   const serve: RequestListener = async (incoming, response) => {
-    const body = await text(incoming).catch(() => undefined);
-    if (body === undefined) return;
+    const bytes = await buffer(incoming).catch(() => undefined);
+    if (bytes === undefined) return;
     try {
       const { method = 'GET', url = '/', headers } = incoming;
-      const outcome = await handle({ method, url, headers, body });
+      const outcome = await handle({ method, url, headers, body: bytes.toString(), bytes });
       if (outcome === 'hang-up') response.destroy();
-      else response.writeHead(outcome.status, outcome.headers).end(outcome.body);
+      else response.writeHead(outcome.status, outcome.headers).end(Buffer.from(outcome.body, outcome.encoding));
     } catch (error) {
       onError(error);
       response.writeHead(500).end(String(error));

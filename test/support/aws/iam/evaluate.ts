@@ -60,7 +60,9 @@ export function judge(...documents: object[]): (need: Need) => Promise<boolean> 
   return ({ action, resource, context = {} }) => {
     const need = {
       action,
-      resource: resource.replace(/(?<!:)\b[0-9a-f]{8,}\b/g, (id) => (text.includes(id) ? id : '0')),
+      resource: resource.replace(/(?<!:)\b[0-9a-f]{8,}\b/g, (id) =>
+        text.includes(id) || action.startsWith('s3:') ? id : '0',
+      ),
       context: Object.fromEntries(Object.entries(context).filter(([key]) => lowerText.includes(key.toLowerCase()))),
     };
     const key = JSON.stringify(need);

@@ -1,5 +1,6 @@
 import type { Faults } from '../../../contract/account.ts';
 import type { Handler } from '../reply.ts';
+import { buckets } from './buckets.ts';
 import { dependencies, type Tenant } from './dependencies.ts';
 import { assumeRole, untaggedProfiles } from './identity.ts';
 import { Passing, stack, viewOf } from './layer.ts';
@@ -34,6 +35,7 @@ export function strictCloud(moto: Handler, faults: () => Faults): StrictCloud {
   };
   const layers = [
     limits,
+    buckets(view),
     assumeRole(view),
     paging(view),
     untaggedProfiles,
