@@ -63,6 +63,11 @@ spec:
       taints:
         - { key: workload, value: batch, effect: NoSchedule }
 
+  # Keelson makes the bucket. To survive the loss of the region or the account, name one elsewhere in "bucket".
+  backups:
+    every: 1h
+    keep: { hourly: 24, daily: 14 }
+
   tags:
     team: storefront
     environment: production

@@ -3,6 +3,7 @@ import { yamlText } from '../../base/text.ts';
 import { SCHEMA_FILE, STARTER_DEFAULTS } from '../../model/starter.ts';
 import { refuseUnsimulated, sandboxClouds } from '../../sandbox/index.ts';
 import { CLOUD_NAMES, cloudNamed, CLOUDS, cloudSpecAt } from '../../spec/clouds/index.ts';
+import { USUAL_BACKUPS } from '../../spec/schema/backups.ts';
 import { validateSpec } from '../../spec/validate.ts';
 import type { Location, RunOptions } from '../context/options.ts';
 
@@ -24,6 +25,8 @@ interface Starter {
   allowedCidrs: string[] | undefined;
   controlPlane: { count: number; machineType: string };
   workers: { count: number; machineType: string };
+  /** Keelson can make a bucket on this cloud. */
+  backups: boolean;
 }
 
 /** A first spec, as commented YAML and as data. It throws what `validateSpec` would, except for missing ranges. */
@@ -32,7 +35,7 @@ export function starterSpec(options: StarterOptions = {}): { text: string; docum
   const [usual = ''] = sandbox ? sandboxClouds : CLOUD_NAMES;
   const cloud = cloudNamed(options.cloud ?? usual);
   if (sandbox) refuseUnsimulated(cloud, sandboxClouds);
-  const { starter: proposed, project, blockAt } = CLOUDS[cloud];
+  const { starter: proposed, project, blockAt, bucketScheme } = CLOUDS[cloud];
   const anyProject = sandbox && project === 'required' ? STARTER_DEFAULTS.sandboxProject : undefined;
   const place = { region: options.region ?? proposed.region, project: options.project ?? anyProject };
   cloudSpecAt({ cloud, ...place });
@@ -46,13 +49,14 @@ export function starterSpec(options: StarterOptions = {}): { text: string; docum
       machineType: machineType ?? proposed.controlPlaneType,
     },
     workers: { count: options.workers ?? STARTER_DEFAULTS.count, machineType: machineType ?? proposed.workerType },
+    backups: bucketScheme !== 'https',
   };
   const document = starterDocument(starter);
   validateSpec(document, starter.allowedCidrs ? 'apply' : 'find');
   return { text: starterText(starter), document };
 }
 
-function starterDocument({ name, cloud, version, allowedCidrs, controlPlane, workers }: Starter): object {
+function starterDocument({ name, cloud, version, allowedCidrs, controlPlane, workers, backups }: Starter): object {
   return {
     apiVersion: 'keelson.dev/v1',
     kind: 'Cluster',
@@ -63,13 +67,22 @@ function starterDocument({ name, cloud, version, allowedCidrs, controlPlane, wor
       api: { allowedCidrs },
       controlPlane,
       workers: [{ name: 'general', ...workers, repair: { after: '10m' } }],
+      ...(backups && { backups: structuredClone(USUAL_BACKUPS) }),
     },
   };
 }
 
 const nested = (value: unknown): string => yamlText(value).replace(/^/gm, '    ');
 
-function starterText({ name, cloud, version, allowedCidrs, controlPlane, workers }: Starter): string {
+const { every, keep } = USUAL_BACKUPS;
+const SCHEDULE = `every: ${every}, keep: {hourly: ${keep.hourly}, daily: ${keep.daily}}`;
+const OWN_BUCKET = `# Encrypted backups of etcd and the cluster's keys, to a bucket that Keelson makes. Add "bucket" to use your own.
+  backups: {${SCHEDULE}}`;
+const NO_BUCKET = `# Scheduled backups need a bucket in an S3-compatible store, and its keys in KEELSON_S3_ACCESS_KEY_ID and
+  # KEELSON_S3_SECRET_ACCESS_KEY.
+  # backups: {${SCHEDULE}, bucket: "https://s3.example.com/my-bucket"}`;
+
+function starterText({ name, cloud, version, allowedCidrs, controlPlane, workers, backups }: Starter): string {
   const api = allowedCidrs ? nested({ allowedCidrs }) : '    allowedCidrs: [] # TODO such as [203.0.113.0/24]';
   return `# yaml-language-server: $schema=./${SCHEMA_FILE}
 # A Keelson cluster. "keelson validate --json" shows it with every default filled in.
@@ -110,6 +123,8 @@ ${nested(controlPlane)}
       repair: {after: 10m} # a worker that is not Ready for this long is replaced, disks and all
       # disk: {sizeGb: 80}
       # labels: {workload: general}
+
+  ${backups ? OWN_BUCKET : NO_BUCKET}
 
   # Put on every resource that takes tags.
   # tags: {team: platform}

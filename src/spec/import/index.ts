@@ -2,14 +2,17 @@
 import { KeelsonError } from '../../base/errors.ts';
 import type { Environment } from '../../base/runtime.ts';
 import { type Problem, pathText, problemOf } from '../problems.ts';
+import { USUAL_BACKUPS } from '../schema/backups.ts';
+import { valueAt } from '../shape.ts';
 import { fromClusterApi } from './cluster-api/index.ts';
 import { settle, type Settled, type Translation } from './draft.ts';
+import { assumed } from './field.ts';
 import { fromGardener } from './gardener/index.ts';
 import { fromKops } from './kops/index.ts';
 import { fromKubeOne } from './kubeone/index.ts';
 import { type Leftover, leftoversIn } from './leftovers.ts';
 import { objectsIn, type SourceFile, type SourceObject } from './objects.ts';
-import { accessNotes, choresIn } from './remarks.ts';
+import { accessNotes, backupNotes, choresIn } from './remarks.ts';
 import { Variables } from './variables.ts';
 
 /** Each gives undefined if the objects hold no cluster of its tool. */
@@ -29,10 +32,19 @@ export interface Imported extends Pick<Settled, 'document' | 'notes'> {
   chores: Settled['notes'];
 }
 
+/** OpenStack gets none, since it needs a bucket that no source names. */
+function withBackups({ name, spec }: Translation): Translation {
+  const usual = assumed(USUAL_BACKUPS, "Keelson's usual schedule, to a bucket that it makes");
+  return {
+    name,
+    spec: { ...spec, backups: valueAt(spec, ['cloud', 'openstack']) ? undefined : (spec.backups ?? usual) },
+  };
+}
+
 function translate(objects: readonly SourceObject[]): Settled & { tool: string } {
   for (const [tool, importer] of Object.entries(IMPORTERS)) {
     const translation = importer(objects);
-    if (translation) return { tool, ...settle(translation) };
+    if (translation) return { tool, ...settle(withBackups(translation)) };
   }
   const kinds = [...new Set(objects.flatMap(({ kind, group }) => (kind ? `${kind} (${group})` : [])))];
   const hint = objects.some(({ group }) => group === 'keelson.dev')
@@ -63,7 +75,7 @@ export function importCluster(files: readonly SourceFile[], env: Environment): I
   const objects = files.flatMap((file) => objectsIn(file, variables));
   try {
     const { gaps, ...translated } = translate(objects);
-    const notes = [...translated.notes, ...accessNotes(translated.document)];
+    const notes = [...translated.notes, ...accessNotes(translated.document), ...backupNotes(translated.document)];
     const chores = choresIn(translated.document);
     return {
       ...translated,

@@ -19,6 +19,13 @@ export function accessNotes(document: unknown): Note[] {
   return notes;
 }
 
+export function backupNotes(document: unknown): Note[] {
+  if (!valueAt(document, ['spec', 'cloud', 'openstack'])) return [];
+  const message =
+    'not set, so there are no scheduled backups. On OpenStack they need a bucket in an S3-compatible store';
+  return [{ path: 'spec.backups', message }];
+}
+
 /** What leaves the spec valid, and the cluster of no use until it is done. */
 export function choresIn(document: unknown): Note[] {
   if (valueAt(document, ['spec', 'network', 'cni']) !== 'none' || valueAt(document, ['spec', 'addons'])) return [];

@@ -7,6 +7,7 @@ import { agreed, Derived, Field } from '../field.ts';
 import * as idiom from '../idioms.ts';
 import { opened, type SourceObject } from '../objects.ts';
 import { addressFlag, apiBlock, sshSources } from './access.ts';
+import { backupsOf } from './backups.ts';
 import { componentSettings, machineSettings } from './components.ts';
 import { controlPlaneOf, poolOf, subnetsOf, zonesOf } from './groups.ts';
 
@@ -182,6 +183,7 @@ export function fromKops(objects: readonly SourceObject[]): Translation | undefi
         persistent: new Derived(true, [bastion.at('spec.role')]),
         machineType: bastion.at('spec.machineType'),
       },
+      backups: backupsOf(spec),
       tags: spec.at('cloudLabels'),
       ...machineSettings(spec),
     },
