@@ -43,6 +43,8 @@ export interface SiteScope {
   placement: Placement | undefined;
   /** Tag keys that an earlier spec may have put on resources. They come off wherever they are not wanted. */
   retiredTags: readonly string[];
+  /** An earlier spec had Keelson make a bucket, so `destroy` looks for it. */
+  hadBucket?: boolean;
   /** What `noteBeforeDestroy` gave. */
   notes: readonly string[];
   /** A secret of this cluster's that is the same in every run, for a credential that the cloud shows only once. */

@@ -96,6 +96,7 @@ export const alibabaHarness: Harness<AlibabaAccount> = {
       controlPlane: { count: 1, machineType: 'ecs.g7.large', stateDisk: { sizeGb: 20 } },
       workers: [{ name: 'general', count: 1, machineType: 'ecs.g7.large', capacity: 'spot', identity }],
       bastion: { persistent: true },
+      backups: {},
       tags: { team: 'storefront' },
     });
   },

@@ -138,6 +138,7 @@ export const awsHarness: Harness<AwsAccount> = {
       controlPlane: { count: 1, machineType: 'm5.large', stateDisk: { sizeGb: 10 } },
       workers: [{ name: 'general', count: 1, machineType: 'm5.large', capacity: 'spot' }],
       bastion: { persistent: true, machineType: 't3.micro' },
+      backups: {},
       tags: { team: 'storefront' },
     });
   },

@@ -5,6 +5,8 @@ import type { Purpose } from '../../src/clouds/kit/permissions.ts';
 import { policy } from '../../src/cluster/actions/policy.ts';
 import { type ClusterInput, parseSpec, validateSpec } from '../../src/index.ts';
 import { cloudOf } from '../../src/spec/clouds/index.ts';
+import { ossNeed } from '../alibaba/oss.ts';
+import { allows } from '../alibaba/ram.ts';
 import { ACCOUNT, describeNeed, judge } from '../support/aws/iam/evaluate.ts';
 import { type Entry, entryOf, ledgerAt, type Printed } from '../support/aws/iam/ledger.ts';
 import { gcpPermission } from '../support/gcp-permissions.ts';
@@ -99,6 +101,10 @@ export async function expectPermitted(calls: readonly Call[], spec: ClusterInput
   if (!(cloud in CLOUDS)) return;
   const statements = await statementsOf(spec, purpose);
   const denied = calls.flatMap((call) => {
+    if (call.service === 'oss') {
+      const need = ossNeed(call);
+      return allows({ Statement: statements }, need.action, [need], need.keys) ? [] : [`${need.action} on ${need.arn}`];
+    }
     const permission = CLOUDS[cloud].permission(call);
     const allowed = statements.some((each) => each.Action.includes(permission) && reaches(each, call));
     return permission && !allowed ? [permission] : [];

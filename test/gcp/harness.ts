@@ -164,6 +164,7 @@ export const gcpHarness: BastionHarness<GcpAccount> = {
         },
       ],
       bastion: { persistent: true },
+      backups: {},
       tags: { team: 'shop' },
     };
     return clusterWith(spec, {}, name);

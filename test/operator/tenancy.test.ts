@@ -86,6 +86,12 @@ describe('OpenStack settings', () => {
     expect(() => environment('openstack', { ...variables, OS_CACERT: 'x' })).toThrow('a local file');
   });
 
+  it("bring the keys of a store only with the administrator's list of endpoints", () => {
+    const keys = { KEELSON_S3_ACCESS_KEY_ID: 'id', KEELSON_S3_SECRET_ACCESS_KEY: 'key' };
+    const { env } = environment('openstack', { ...yaml({}), ...keys, KEELSON_S3_ALLOWED_ENDPOINTS: 'https://theirs' });
+    expect(env).toMatchObject({ ...keys, KEELSON_S3_ALLOWED_ENDPOINTS: KEYSTONE });
+  });
+
   it('are not quoted when they are not YAML', () => {
     expect(() => environment('openstack', { 'clouds.yaml': 'password: "hunter2' })).toThrow(/^(?![^]*hunter2)/);
   });

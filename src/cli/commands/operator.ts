@@ -71,7 +71,11 @@ export function addOperator(program: Command, session: Session): void {
     .addOption(period('--lease-duration <duration>', 'how long a standby waits for a silent leader', leaseDurationMs))
     .option('--allow-own-identity <namespace>', "let it use the operator's cloud identity (repeatable)", namespaces)
     .option('--allow-local-files <namespace>', "let it use the operator's files and Helm (repeatable)", namespaces)
-    .option('--allow-endpoint <url>', 'a sign-in URL that credentials may name (repeatable)', repeated)
+    .option(
+      '--allow-endpoint <url>',
+      'a Keystone or an S3-compatible store that tenants may name (repeatable)',
+      repeated,
+    )
     .action((flags: Flags) => run(session, flags, Boolean(program.opts().verbose)));
   const args = recordFlags(operator);
 

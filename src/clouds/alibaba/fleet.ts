@@ -4,12 +4,14 @@ import { checked } from '../../base/checked.ts';
 import { OWNER_TAGS } from '../../base/identity.ts';
 import { unless } from '../../engine/faults.ts';
 import type { Machine } from '../../model/machines.ts';
+import { destinationSchema, storeFor } from '../kit/buckets/places.ts';
 import type { Fleet, FleetConnection } from '../kit/fleet.ts';
 import { agentsFor } from '../kit/http.ts';
 import { POOL_PREFIX } from '../kit/machines.ts';
 import { Api } from './api/client.ts';
 import { machineKeys } from './api/machine-keys.ts';
 import { type Instance, instances, scalingGroups } from './api/models/compute.ts';
+import { ossBuckets } from './api/oss.ts';
 import { withTag } from './api/tagging.ts';
 import {
   allTagged,
@@ -21,11 +23,11 @@ import {
   workerOf,
 } from './kinds/shared/hosts.ts';
 
-const settingsSchema = z.object({ region: z.string().regex(/^[a-z0-9-]+$/) });
+const settingsSchema = z.object({ region: z.string().regex(/^[a-z0-9-]+$/), backups: destinationSchema.optional() });
 export type FleetSettings = z.output<typeof settingsSchema>;
 
 export function openFleet({ cluster, settings, runtime, calls }: FleetConnection): Fleet {
-  const { region } = checked("The steward's settings", settingsSchema, settings, 'Run `keelson apply`.');
+  const { region, backups } = checked("The steward's settings", settingsSchema, settings, 'Run `keelson apply`.');
   const api = new Api(region, runtime, calls, { keys: machineKeys(runtime), agents: agentsFor(runtime) });
   const idFilter = withTag(OWNER_TAGS.id, cluster.id);
   const isOurs = ({ Tags }: Pick<Instance, 'Tags'>): boolean => Tags[OWNER_TAGS.id] === cluster.id;
@@ -46,6 +48,7 @@ export function openFleet({ cluster, settings, runtime, calls }: FleetConnection
   }
 
   return {
+    backups: storeFor(ossBuckets(api, { onMachine: true }), backups),
     machines: async () => machinesAmong(await allTagged(api, idFilter)),
     async replace({ id }) {
       // The right rests on the machine's tags, so a call for one that has gone may be denied.

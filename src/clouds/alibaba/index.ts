@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { required } from '../../base/errors.ts';
+import { storeAt } from '../kit/buckets/bucket.ts';
 import { closeAgents } from '../kit/http.ts';
 import type { Cloud, Connection } from '../provider.ts';
+import { ossBuckets } from './api/oss.ts';
 import { signIn } from './api/sign-in.ts';
 import { catalogOf } from './catalog/index.ts';
 import { USER_DATA } from './kinds/shared/launch.ts';
@@ -30,7 +32,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => api.clock.now(),
     records: (name) => parameterStore(api, 'records', name),
     secrets: (name) => secretStore(api, name, block.secretsKms),
-    objects: (url) => required<never>(undefined, `a client for ${url}`),
+    objects: (url) => storeAt(ossBuckets(api), url),
     recordEntries: () => recordEntries(api),
     taggedClusters: (name) => taggedClusters(api, name),
     place: (request) => place(api, request),

@@ -1,6 +1,7 @@
 // The RAM policy for whoever runs Keelson.
 import { required } from '../../base/errors.ts';
 import { poolsOf } from '../../spec/pools.ts';
+import { borrowedBucketNotes, bucketGrants } from '../kit/buckets/permissions.ts';
 import {
   actionsFor,
   BLANK_SCOPE,
@@ -14,6 +15,7 @@ import {
 } from '../kit/permissions.ts';
 import type { Api } from './api/client.ts';
 import { tagActions } from './api/tagging.ts';
+import { ANY_ID, arnsOf } from './integrations/backups.ts';
 import { PULL_POLICY } from './integrations/registry.ts';
 import { LINK_ROLE, LINKED_ROLES, linkedServices } from './kinds/shared/service-roles.ts';
 import { INSPECTION_READS } from './placement/inspection.ts';
@@ -74,8 +76,9 @@ export function policy(request: PolicyRequest): Policy {
     ...when(any || needsNat(spec), 'vpc:ListEnhanhcedNatGatewayAvailableZones'),
     ...when(any || identities.some((identity) => identity?.existing), 'ram:GetRole'),
   ];
+  const others = kinds.filter(({ holdsBackups }) => !holdsBackups);
   const [reads = [], all = []] = (['plan', purpose] as const).map((each) =>
-    actionsFor(each, kinds, any ? {} : needsOf(request), { read, write: ['ecs:GetInstanceConsoleOutput'] }),
+    actionsFor(each, others, any ? {} : needsOf(request), { read, write: ['ecs:GetInstanceConsoleOutput'] }),
   );
   const writes = all.filter((action) => !reads.includes(action) && action !== LINK_ROLE);
 
@@ -121,8 +124,10 @@ export function policy(request: PolicyRequest): Policy {
     ...allow(when(readsSecretStore(request) && (any || secretsKms), 'kms:GenerateDataKey', 'kms:Decrypt'), [
       `acs:kms:${region}:${account}:key/${any ? '*' : secretsKms?.keyId}`,
     ]),
+    ...bucketGrants(request, kinds, 'oss', ANY_ID).flatMap(({ actions, place }) => allow(actions, arnsOf(place))),
   ];
   const notes = [
+    ...borrowedBucketNotes(request),
     ...when(assumeRole, `This is for ${assumeRole?.arn}. Whoever runs Keelson needs only sts:AssumeRole on it.`),
     ...when(
       purpose === 'plan',

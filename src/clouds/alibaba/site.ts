@@ -4,15 +4,19 @@ import type { Graph } from '../../engine/graph.ts';
 import type { Layout } from '../../model/layout.ts';
 import type { Machine } from '../../model/machines.ts';
 import { newDraft } from '../kit/blueprint.ts';
+import { BUCKET_KEY } from '../kit/buckets/kinds.ts';
+import { backupSettings, destinationOf, makesBucket, storeFor } from '../kit/buckets/places.ts';
 import { persist } from '../kit/persist.ts';
 import type { Site, SiteScope } from '../provider.ts';
 import type { Api } from './api/client.ts';
+import { ossBuckets } from './api/oss.ts';
 import { addMachines } from './blueprint/machines.ts';
 import { addNetwork } from './blueprint/network.ts';
 import { addSecurity } from './blueprint/security.ts';
 import type { FleetSettings } from './fleet.ts';
 import { controllerFor } from './integrations/controller.ts';
 import { storageFor } from './integrations/storage.ts';
+import { prefixKind } from './kinds/bucket.ts';
 import { kindsFor } from './kinds/index.ts';
 import { deleteInstance } from './kinds/shared/hosts.ts';
 import { removeFromGroup } from './kinds/shared/pools.ts';
@@ -37,21 +41,22 @@ export function openSite(api: Api, siteScope: SiteScope): Site {
     const draft = newDraft(scope, kinds, layout);
     const network = addNetwork(draft);
     addMachines(draft, network, addSecurity(draft, network));
+    if (makesBucket(scope.spec)) draft.graph.add(kinds.bucket, BUCKET_KEY, () => ({}));
     return draft.graph;
   }
 
   return {
-    kinds: [...Object.values(kinds), ...sweptKinds(scope)],
+    kinds: [...Object.values(kinds), ...sweptKinds(scope), prefixKind(scope)],
     viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.balancer],
     blueprint,
-    backups: () => undefined,
+    backups: () => storeFor(ossBuckets(api), destinationOf(scope, 'oss')),
     isProtected: (observation) => observation.of(kinds.securityGroup).some(({ state }) => PROTECTION_TAG in state.Tags),
     view(observation) {
       const vpcId = scope.spec?.cloud.alibaba?.existing?.vpcId ?? observation.of(kinds.vpc)[0]?.id;
       const drivers = {
         controller: scope.spec && controllerFor(scope, scope.spec, vpcId),
         storage: storageFor(scope),
-        fleet: { region: api.region } satisfies FleetSettings,
+        fleet: { region: api.region, ...backupSettings(scope, 'oss') } satisfies FleetSettings,
       };
       return { ...viewOf(api.region, kinds, observation), drivers };
     },

@@ -4,7 +4,7 @@ const NEEDED = ['ALIBABA_CLOUD_ACCESS_KEY_ID', 'ALIBABA_CLOUD_ACCESS_KEY_SECRET'
 
 export const tenancy: Tenancy = {
   environment: ({ given, own }) => ({
-    ...matching(own, /^KEELSON_ALIBABA_ENDPOINT$/),
+    ...matching(own, /^KEELSON_(ALIBABA_ENDPOINT|OSS_INTERNAL)$/),
     ...accessKeys(given, NEEDED, ['ALIBABA_CLOUD_SECURITY_TOKEN']),
   }),
   account: (arn) => arn.split(':')[3] ?? arn,

@@ -6,11 +6,13 @@ import { type ClusterIdentity, OWNER_TAGS } from '../../base/identity.ts';
 import { batches, distinct } from '../../base/lists.ts';
 import { unless } from '../../engine/faults.ts';
 import type { Machine } from '../../model/machines.ts';
+import { destinationSchema, storeFor } from '../kit/buckets/places.ts';
 import type { Fleet, FleetConnection } from '../kit/fleet.ts';
 import { POOL_PREFIX, poolNameOf } from '../kit/machines.ts';
 import { Connections, type Services } from './api/connections.ts';
 import { FLEET_SERVICES } from './api/fleet-commands.ts';
 import { machineCredentials } from './api/metadata.ts';
+import { s3Buckets } from './api/s3.ts';
 import {
   CONTROL_PLANE_PREFIX,
   controlPlaneOf,
@@ -26,7 +28,11 @@ import { filter, keyInName, nameOf, tagsOf } from './scope.ts';
 const PAGE = 150;
 const GROUPS_PER_PAGE = 100;
 
-const settingsSchema = z.object({ region: z.string().regex(/^[a-z0-9-]+$/) });
+const settingsSchema = z.object({
+  region: z.string().regex(/^[a-z0-9-]+$/),
+  backups: destinationSchema.optional(),
+  accountId: z.string().optional(),
+});
 export type FleetSettings = z.output<typeof settingsSchema>;
 
 interface Reach extends Services<typeof FLEET_SERVICES> {
@@ -98,11 +104,18 @@ async function controlPlanesOf(reach: Reach, members: Members): Promise<Machine[
 }
 
 export function openFleet({ cluster, settings, runtime, calls }: FleetConnection): Fleet {
-  const { region } = checked("The steward's settings", settingsSchema, settings, 'Run `keelson apply`.');
+  const { region, backups, accountId } = checked(
+    "The steward's settings",
+    settingsSchema,
+    settings,
+    'Run `keelson apply`.',
+  );
   const connections = new Connections(runtime, calls, region);
   const credentials = machineCredentials(runtime.env, connections.clock);
   const reach = { ...connections.services(FLEET_SERVICES, credentials, credentials), cluster };
+  const buckets = s3Buckets({ region, runtime, calls, agents: connections.agents, credentials, accountId });
   return {
+    backups: storeFor(buckets, backups),
     async machines() {
       const members = await membersOf(reach);
       return [...(await controlPlanesOf(reach, members)), ...(await workersOf(reach, members))];

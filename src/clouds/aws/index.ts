@@ -1,7 +1,9 @@
 import { required } from '../../base/errors.ts';
 import { unless } from '../../engine/faults.ts';
+import { storeAt } from '../kit/buckets/bucket.ts';
 import type { Cloud, Connection } from '../provider.ts';
 import { type Aws, signIn } from './api/client.ts';
+import { s3Buckets } from './api/s3.ts';
 import { catalogOf } from './catalog/index.ts';
 import { USER_DATA } from './kinds/shared/launch.ts';
 import { place } from './placement/index.ts';
@@ -34,7 +36,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => aws.clock.now(),
     records: (name) => parameterStore(aws, 'records', name),
     secrets: (name) => parameterStore(aws, 'secrets', name),
-    objects: (url) => required<never>(undefined, `a client for ${url}`),
+    objects: (url) => storeAt(s3Buckets(aws), url),
     recordEntries: () => recordEntries(aws),
     taggedClusters: (name) => taggedClusters(aws, { name, iam: block.manageIam }),
     place: (request) => place(aws, request),

@@ -3,6 +3,7 @@ import { required } from '../../base/errors.ts';
 import type { Kind } from '../../engine/resource.ts';
 import type { AwsSpec } from '../../spec/clouds/aws.ts';
 import { poolsOf } from '../../spec/pools.ts';
+import { borrowedBucketNotes, bucketGrants } from '../kit/buckets/permissions.ts';
 import {
   actionsFor,
   BLANK_SCOPE,
@@ -15,6 +16,7 @@ import {
 } from '../kit/permissions.ts';
 import type { Aws } from './api/client.ts';
 import { partitionOf, serviceNames } from './api/partition.ts';
+import { ANY_ID, arnsOf } from './integrations/backups.ts';
 import { diskKeyUse } from './integrations/policies.ts';
 import { iamPath, isRoleArn } from './kinds/shared/iam.ts';
 import { NETWORK_READS } from './placement/network-fitness.ts';
@@ -110,8 +112,9 @@ export function policy(request: PolicyRequest): Policy {
   // Kinds make no call until they are used, so these need no connection.
   const aws = { region, partition } as Aws;
   const { kinds } = openSite(aws, BLANK_SCOPE);
+  const others = kinds.filter(({ holdsBackups }) => !holdsBackups);
   const [reads = [], all = []] = (['plan', purpose] as const).map((each) =>
-    actionsFor(each, kinds, any ? {} : needsOf(request, block), ownActions(request, block)),
+    actionsFor(each, others, any ? {} : needsOf(request, block), ownActions(request, block)),
   );
   const writes = all.filter((action) => !reads.includes(action));
 
@@ -154,13 +157,17 @@ export function policy(request: PolicyRequest): Policy {
       StringEquals: { 'iam:AWSServiceName': linked },
     }),
     ...when(purpose !== 'plan', diskKeyUse(aws)),
+    ...bucketGrants(request, kinds, 's3', ANY_ID).flatMap(({ actions, place }) =>
+      allow(actions, arnsOf(partition, place)),
+    ),
   ];
   const document = { Version: '2012-10-17', Statement };
   const notes = [
     ...when(
       JSON.stringify(document).length > MANAGED_POLICY_LIMIT,
-      'This is too long for one managed policy. Move the statement PassRoles into a second one.',
+      `This is too long for one managed policy. Move the statement PassRoles${any || spec.backups ? ' and those for S3' : ''} into a second one.`,
     ),
+    ...borrowedBucketNotes(request),
     ...when(
       block.assumeRole,
       `This is for ${block.assumeRole?.arn}. Whoever runs Keelson needs only sts:AssumeRole on it.`,

@@ -5,8 +5,11 @@ import { newLook } from '../../engine/observation.ts';
 import type { Layout } from '../../model/layout.ts';
 import type { Machine } from '../../model/machines.ts';
 import { newDraft } from '../kit/blueprint.ts';
+import { BUCKET_KEY } from '../kit/buckets/kinds.ts';
+import { backupSettings, destinationOf, makesBucket, storeFor } from '../kit/buckets/places.ts';
 import type { Site, SiteScope } from '../provider.ts';
 import type { Aws } from './api/client.ts';
+import { s3Buckets } from './api/s3.ts';
 import { addMachines } from './blueprint/machines.ts';
 import { addNetwork } from './blueprint/network.ts';
 import { addSecurity } from './blueprint/security.ts';
@@ -14,6 +17,7 @@ import type { FleetSettings } from './fleet.ts';
 import { autoscalerFor } from './integrations/autoscaler.ts';
 import { controllerFor } from './integrations/controller.ts';
 import { storageFor } from './integrations/storage.ts';
+import { prefixKind } from './kinds/bucket.ts';
 import { kindsFor } from './kinds/index.ts';
 import { ownScalingGroups } from './kinds/scaling-group.ts';
 import { sweptKinds } from './kinds/swept.ts';
@@ -50,21 +54,26 @@ export function openSite(aws: Aws, siteScope: SiteScope): Site {
     controller: scope.spec && controllerFor(scope, scope.spec),
     storage: storageFor(scope),
     autoscaler: autoscalerFor(scope),
-    fleet: { region: aws.region } satisfies FleetSettings,
+    fleet: {
+      region: aws.region,
+      ...backupSettings(scope, 's3'),
+      ...(makesBucket(scope.spec) && { accountId: aws.accountId }),
+    } satisfies FleetSettings,
   };
 
   function blueprint(layout: Layout): Graph {
     const draft = newDraft(scope, kinds, layout);
     const network = addNetwork(draft);
     addMachines(draft, network, addSecurity(draft, network));
+    if (makesBucket(scope.spec)) draft.graph.add(kinds.bucket, BUCKET_KEY, () => ({}));
     return draft.graph;
   }
 
   return {
-    kinds: [...Object.values(kinds), ...sweptKinds(scope)],
+    kinds: [...Object.values(kinds), ...sweptKinds(scope), prefixKind(scope)],
     viewKinds: [kinds.controlPlane, kinds.scalingGroup, kinds.bastion, kinds.securityRules, kinds.loadBalancer],
     blueprint,
-    backups: () => undefined,
+    backups: () => storeFor(s3Buckets(aws), destinationOf(scope, 's3')),
     isProtected: (observation) =>
       observation.of(kinds.securityGroup).some(({ state }) => PROTECTION_TAG in tagsOf(state)),
     view: (observation) => ({ ...viewOf(kinds, observation), drivers }),

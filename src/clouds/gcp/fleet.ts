@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { KeelsonError } from '../../base/errors.ts';
 import { unless } from '../../engine/faults.ts';
 import type { Machine } from '../../model/machines.ts';
+import { destinationSchema, storeFor } from '../kit/buckets/places.ts';
 import type { Fleet, FleetConnection } from '../kit/fleet.ts';
 import { agentsFor } from '../kit/http.ts';
 import { POOL_PREFIX } from '../kit/machines.ts';
@@ -10,6 +11,7 @@ import { Gcp } from './api/client.ts';
 import { sendThrough } from './api/credentials.ts';
 import { machineClient } from './api/metadata.ts';
 import { diskSchema, type Group, groupSchema, instanceSchema, placeIn } from './api/resources.ts';
+import { storageBuckets } from './api/storage.ts';
 import { incarnationOf, machinesIn } from './kinds/shared/hosts.ts';
 import { findBootDisk, groupsIn, listMembers } from './kinds/shared/members.ts';
 import { FILTERS } from './kinds/shared/ownership.ts';
@@ -17,7 +19,11 @@ import { Scope } from './scope.ts';
 
 const PAGE_SIZE = 200;
 
-const settingsSchema = z.object({ project: z.string().regex(/^[a-z0-9-]+$/), region: z.string().min(1) });
+const settingsSchema = z.object({
+  project: z.string().regex(/^[a-z0-9-]+$/),
+  region: z.string().min(1),
+  backups: destinationSchema.optional(),
+});
 export type FleetSettings = z.output<typeof settingsSchema>;
 
 const listGroups = ({ compute, cluster }: Scope): Promise<Group[]> =>
@@ -65,7 +71,11 @@ export function openFleet({ cluster, settings, runtime, calls }: FleetConnection
   if (!place) throw new KeelsonError('invalid', "The steward's GCP settings cannot be read", 'Run `keelson apply`.');
   const [auth, agents] = [machineClient(runtime.env), agentsFor(runtime)];
   if (agents) sendThrough(agents, auth);
-  const gcp = new Gcp({ ...place, aliasIps: false }, runtime, calls, auth);
+  const gcp = new Gcp({ project: place.project, region: place.region, aliasIps: false }, runtime, calls, auth, agents);
   const scope = new Scope(gcp, { cluster, spec: undefined, placement: undefined, retiredTags: [], notes: [] });
-  return { machines: () => listMachines(scope), replace: (machine) => replace(scope, machine) };
+  return {
+    machines: () => listMachines(scope),
+    replace: (machine) => replace(scope, machine),
+    backups: storeFor(storageBuckets(gcp), place.backups),
+  };
 }

@@ -2,9 +2,11 @@ import * as z from 'zod';
 import { required } from '../../base/errors.ts';
 import { unless } from '../../engine/faults.ts';
 import type { Machine } from '../../model/machines.ts';
+import { storeAt } from '../kit/buckets/bucket.ts';
 import { agentsFor, closeAgents } from '../kit/http.ts';
 import type { Cloud, Connection } from '../provider.ts';
 import { Gcp } from './api/client.ts';
+import { storageBuckets } from './api/storage.ts';
 import { catalogOf } from './catalog/index.ts';
 import { identityRolloutFields } from './integrations/policies.ts';
 import { USER_DATA } from './kinds/shared/launch.ts';
@@ -50,7 +52,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => gcp.clock.now(),
     records: recordsOf,
     secrets: (name) => new PayloadStore(gcp, name),
-    objects: (url) => required<never>(undefined, `a client for ${url}`),
+    objects: (url) => storeAt(storageBuckets(gcp), url),
     recordEntries: () => recordEntries(gcp),
     taggedClusters: (name) => taggedClusters(gcp, name),
     place: (request) => place(gcp, request),

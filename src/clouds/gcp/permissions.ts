@@ -2,6 +2,8 @@
 import { required } from '../../base/errors.ts';
 import { CONTROL_PLANE } from '../../spec/names.ts';
 import type { ClusterSpec } from '../../spec/schema/index.ts';
+import { borrowedBucketNotes } from '../kit/buckets/permissions.ts';
+import { makesBucket } from '../kit/buckets/places.ts';
 import {
   actionsFor,
   BLANK_SCOPE,
@@ -31,6 +33,8 @@ function needsOf({ spec }: PolicyRequest): Needs {
     'iam-role': !hasRole && 'unread',
     'iam-binding': accounts.length === 0 && 'unread',
     'dns-name': !spec.api.dnsZone && 'unread',
+    bucket: !makesBucket(spec) && 'unread',
+    'backup-prefix': !spec.backups?.bucket && 'unread',
   };
 }
 
@@ -60,6 +64,11 @@ export function policy(request: PolicyRequest): Policy {
     ),
     ...when(block.existing?.network.includes('/'), "Grant it in the network's host project too."),
     ...grantsNeededBy(spec),
+    ...borrowedBucketNotes(request),
+    ...when(
+      purpose !== 'plan' && (purpose === 'any' || spec.backups),
+      'On the project, the storage permissions reach every bucket in it.',
+    ),
     ...when(
       purpose === 'plan',
       "GCP shows user data to whoever may list machines, and a worker's holds the join token.",
@@ -83,6 +92,10 @@ export function stewardPolicy(spec: ClusterSpec): Policy {
     ...when(
       account && includedPermissions.includes('compute.instances.delete'),
       "On the project, compute.instances.delete reaches every machine. Put it in a role of its own, with a condition on resource.name: a worker's name starts with that of its group.",
+    ),
+    ...when(
+      account && spec.backups,
+      'On the project, the storage permissions reach every bucket. Put them in a role of its own, and grant that on the bucket of the backups.',
     ),
   ];
   return { document: { title: 'Keelson steward', stage: 'GA', includedPermissions }, notes };

@@ -10,7 +10,7 @@ import type { Labelled } from './api/resources.ts';
 import { descriptionOf, ownerIn } from './kinds/shared/ownership.ts';
 import { type Details, parseDetails } from './placement/details.ts';
 
-export class Scope extends ClusterScope<Details, Labelled> {
+export class Scope extends ClusterScope<Details, { labels: Tags }> {
   readonly gcp: Gcp;
   readonly compute: Compute;
   readonly notes: readonly string[];
@@ -61,7 +61,7 @@ export class Scope extends ClusterScope<Details, Labelled> {
     return { ...this.spec?.tags, ...protection, ...ownerTags(this.cluster, key) };
   }
 
-  protected tagsOn({ labels }: Labelled): Tags {
+  protected tagsOn({ labels }: { labels: Tags }): Tags {
     return labels;
   }
 

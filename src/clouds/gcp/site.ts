@@ -6,8 +6,11 @@ import type { Layout } from '../../model/layout.ts';
 import type { Machine } from '../../model/machines.ts';
 import { CONTROL_PLANE } from '../../spec/names.ts';
 import { newDraft } from '../kit/blueprint.ts';
+import { BUCKET_KEY } from '../kit/buckets/kinds.ts';
+import { backupSettings, destinationOf, makesBucket, storeFor } from '../kit/buckets/places.ts';
 import type { Site, SiteScope } from '../provider.ts';
 import type { Gcp } from './api/client.ts';
+import { storageBuckets } from './api/storage.ts';
 import { addHealthCheck } from './blueprint/api.ts';
 import { addMachines } from './blueprint/machines.ts';
 import { addNetwork } from './blueprint/network.ts';
@@ -16,6 +19,7 @@ import type { FleetSettings } from './fleet.ts';
 import { autoscalerFor } from './integrations/autoscaler.ts';
 import { controllerFor } from './integrations/controller.ts';
 import { storageFor } from './integrations/storage.ts';
+import { prefixKind } from './kinds/bucket.ts';
 import { kindsFor } from './kinds/index.ts';
 import { removeWorker } from './kinds/pool.ts';
 import { deleteMember, groupPath } from './kinds/shared/groups.ts';
@@ -40,7 +44,11 @@ export function openSite(gcp: Gcp, siteScope: SiteScope): Site {
     controller: scope.spec && controllerFor(scope, scope.spec),
     storage: storageFor(scope),
     autoscaler: autoscalerFor(scope),
-    fleet: { project: gcp.block.project, region: gcp.block.region } satisfies FleetSettings,
+    fleet: {
+      project: gcp.block.project,
+      region: gcp.block.region,
+      ...backupSettings(scope, 'gs'),
+    } satisfies FleetSettings,
   };
 
   function blueprint(layout: Layout): Graph {
@@ -52,14 +60,15 @@ export function openSite(gcp: Gcp, siteScope: SiteScope): Site {
     firewalls.addPods();
     firewalls.addServiceChecks();
     addMachines(draft, network, firewalls, healthCheck);
+    if (makesBucket(scope.spec)) draft.graph.add(kinds.bucket, BUCKET_KEY, () => ({}));
     return draft.graph;
   }
 
   return {
-    kinds: [...Object.values(kinds), ...sweptKinds(scope)],
+    kinds: [...Object.values(kinds), ...sweptKinds(scope), prefixKind(scope)],
     viewKinds: [kinds.controlPlane, kinds.pool, kinds.bastion, kinds.firewall, kinds.address],
     blueprint,
-    backups: () => undefined,
+    backups: () => storeFor(storageBuckets(gcp), destinationOf(scope, 'gs')),
     isProtected: (observation) => observation.of(kinds.address).some(({ state }) => PROTECTION_TAG in state.labels),
     view: (observation) => ({ ...viewOf(kinds, observation), drivers }),
     inspect: (prospect) => inspect(scope, kinds, required(scope.placement, 'a placement').networkCidr, prospect),

@@ -23,13 +23,19 @@ export abstract class ClusterScope<Details, Tagged> {
   readonly spec: ClusterSpec | undefined;
   readonly placement: Placement | undefined;
   readonly details: Details | undefined;
+  /** Whatever the spec says now. */
+  readonly mayHaveBucket: boolean;
   protected readonly retiredTags: readonly string[];
 
-  constructor({ cluster, spec, placement, retiredTags }: SiteScope, parseDetails: (stored: unknown) => Details) {
+  constructor(
+    { cluster, spec, placement, retiredTags, hadBucket }: SiteScope,
+    parseDetails: (stored: unknown) => Details,
+  ) {
     this.cluster = cluster;
     this.spec = spec;
     this.placement = placement;
     this.details = placement && parseDetails(placement.details);
+    this.mayHaveBucket = !spec || !!hadBucket;
     this.retiredTags = retiredTags;
   }
 

@@ -2,8 +2,12 @@
 import * as z from 'zod';
 import { KeelsonError } from '../../base/errors.ts';
 import { newLook } from '../../engine/observation.ts';
+import { destinationSchema, storeFor } from '../kit/buckets/places.ts';
 import type { Fleet, FleetConnection } from '../kit/fleet.ts';
+import { agentsFor } from '../kit/http.ts';
 import { signInWith } from './api/client.ts';
+import { s3Buckets } from './api/s3.ts';
+import { s3LoginSchema } from './api/s3-keys.ts';
 import { machinesAmong } from './kinds/server/hosts.ts';
 import { instancesOf } from './kinds/server/inventory.ts';
 import { type Details, detailsSchema } from './placement/details.ts';
@@ -11,11 +15,12 @@ import { Scope } from './scope.ts';
 
 const PAGE_SIZE = 200;
 
-const settingsSchema = detailsSchema.pick({ borrowed: true }).extend({
+const settingsSchema = detailsSchema.pick({ borrowed: true, storeKeys: true }).extend({
   projectId: z.string(),
   region: z.string(),
   /** Tells one credential from the next, so that the steward is given the new one. */
   credential: z.string().nullable(),
+  backups: destinationSchema.optional(),
 });
 export type FleetSettings = z.output<typeof settingsSchema>;
 
@@ -31,6 +36,7 @@ const credentialsSchema = z.object({
     application_credential_secret: z.string(),
   }),
   tls: z.object({ ca: optional, cert: optional, key: optional, verify: z.boolean() }),
+  store: s3LoginSchema.optional(),
 });
 export type FleetCredentials = z.output<typeof credentialsSchema>;
 
@@ -41,8 +47,8 @@ function parsed<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
 }
 
 export function openFleet({ cluster, settings, credentials, runtime, calls }: FleetConnection): Fleet {
-  const { projectId, region, borrowed } = parsed(settingsSchema, settings, 'settings');
-  const { values, tls } = parsed(credentialsSchema, credentials, 'credentials');
+  const { projectId, region, borrowed, backups } = parsed(settingsSchema, settings, 'settings');
+  const { values, tls, store } = parsed(credentialsSchema, credentials, 'credentials');
 
   async function signIn(): Promise<Scope> {
     const login = { settings: { source: "the controllers' credential", values }, tls, pageSize: PAGE_SIZE };
@@ -54,6 +60,7 @@ export function openFleet({ cluster, settings, credentials, runtime, calls }: Fl
 
   let signedIn: Promise<Scope> | undefined;
   return {
+    backups: storeFor(s3Buckets({ runtime, calls, agents: agentsFor(runtime) }, store), backups),
     async machines() {
       signedIn ??= signIn().catch((error: unknown) => {
         signedIn = undefined;

@@ -1,7 +1,10 @@
 import { required } from '../../base/errors.ts';
 import { isLoopback } from '../../base/hosts.ts';
+import { storeAt } from '../kit/buckets/bucket.ts';
+import { closeAgents } from '../kit/http.ts';
 import type { Cloud, Connection } from '../provider.ts';
 import { CONSISTENCY_MS, signIn } from './api/client.ts';
+import { s3Buckets } from './api/s3.ts';
 import { catalogOf } from './catalog/index.ts';
 import { USER_DATA } from './kinds/server/lifecycle.ts';
 import { place } from './placement/index.ts';
@@ -26,7 +29,7 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     now: () => api.transport.clock.now(),
     records: (name) => new PortStore(api, name),
     secrets: (name) => barbicanStore(api, name),
-    objects: (url) => required<never>(undefined, `a client for ${url}`),
+    objects: (url) => storeAt(s3Buckets(api), url),
     recordEntries: () => recordEntries(api),
     taggedClusters: (name) => taggedClusters(api, name),
     place: (request) => place(api, request),
@@ -34,6 +37,9 @@ export async function connect({ cloud, runtime, calls }: Connection): Promise<Cl
     warnings,
     consoleOutput: ({ id }) => api.consoleOutput(id),
     open: (scope) => openSite(api, scope),
-    close: () => api.transport.close(),
+    close() {
+      api.transport.close();
+      closeAgents(api.agents);
+    },
   };
 }

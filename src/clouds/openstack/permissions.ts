@@ -15,6 +15,12 @@ export function policy({ spec, purpose }: PolicyRequest): Policy {
       !reads && !spec.cloud.openstack?.controllerCloud,
       "An application credential must be unrestricted, since Keelson makes one for the cluster's controllers; or set cloud.openstack.controllerCloud.",
     ),
+    ...when(
+      spec.backups,
+      reads
+        ? "The keys for spec.backups.bucket must list the bucket's objects, versions and uploads."
+        : "The keys for spec.backups.bucket must list the bucket's objects, versions and uploads, and read, write and delete them under the cluster's prefix. The steward gets the same keys, so let them reach nothing else.",
+    ),
   ];
   const rolesWithOlderPolicies = reads ? ['load-balancer_observer'] : ['load-balancer_member', 'creator'];
   return { document: { roles: [reads ? 'reader' : 'member'], rolesWithOlderPolicies }, notes };
@@ -29,6 +35,10 @@ export function stewardPolicy(spec: ClusterSpec): Policy {
     ...when(
       spec.workers.some(({ repair }) => repair),
       'On OpenStack the steward only reports a worker that needs repair, so it needs no right to write.',
+    ),
+    ...when(
+      spec.backups,
+      'For spec.backups.bucket it gets the keys of the run, with which it lists, writes and deletes.',
     ),
   ];
   return { document: { roles: ['reader'], access_rules: STEWARD_RULES }, notes };

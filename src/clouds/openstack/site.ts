@@ -1,10 +1,14 @@
 import { required } from '../../base/errors.ts';
+import { same } from '../../base/hash.ts';
 import { PROTECTION_TAG } from '../../base/identity.ts';
 import type { Graph } from '../../engine/graph.ts';
 import type { Layout } from '../../model/layout.ts';
 import { newDraft } from '../kit/blueprint.ts';
+import { destinationOf, storeFor } from '../kit/buckets/places.ts';
 import type { Site, SiteScope } from '../provider.ts';
 import type { OpenStack } from './api/client.ts';
+import { s3Buckets } from './api/s3.ts';
+import { markOfKeys } from './api/s3-keys.ts';
 import { addMachines } from './blueprint/machines.ts';
 import { addNetwork } from './blueprint/network.ts';
 import { addSecurity } from './blueprint/security.ts';
@@ -36,7 +40,7 @@ export function openSite(api: OpenStack, siteScope: SiteScope): Site {
     kinds: all,
     viewKinds: [controlPlane, pool, bastion, serverGroup, securityGroup, balancer, address, existingAddress],
     blueprint,
-    backups: () => undefined,
+    backups: () => storeFor(s3Buckets(api), destinationOf(scope, 'https')),
     isProtected: (observation) =>
       observation.of(securityGroup).some(({ state }) => state.tags.includes(`${PROTECTION_TAG}=true`)),
     view: (observation) => ({
@@ -53,11 +57,16 @@ export function openSite(api: OpenStack, siteScope: SiteScope): Site {
     async repairedPlacement() {
       const placement = required(scope.placement, 'a placement');
       const credentialOwner = await successorOfOwner(scope);
-      if (credentialOwner) return { ...placement, details: { ...scope.details, credentialOwner } };
-      // A credential can be exchanged with no change to the spec.
-      const givenCredential = await givenCredentialId(scope);
-      if (!givenCredential || givenCredential === scope.details?.givenCredential) return undefined;
-      return { ...placement, details: { ...scope.details, givenCredential } };
+      // A credential can be exchanged with no change to the spec, and so can the keys of the store.
+      const givenCredential = credentialOwner ? undefined : await givenCredentialId(scope);
+      const storeKeys = scope.spec && markOfKeys(scope.spec, api.runtime.env);
+      const details = {
+        ...scope.details,
+        ...(credentialOwner && { credentialOwner }),
+        ...(givenCredential && { givenCredential }),
+        ...(storeKeys && { storeKeys }),
+      };
+      return credentialOwner || !same(details, scope.details) ? { ...placement, details } : undefined;
     },
     // A pool's size is only what the next layout asks for, so there is nothing to shrink.
     async removeMachine({ id }) {

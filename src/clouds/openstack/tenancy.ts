@@ -1,7 +1,9 @@
 import { parseDocument } from 'yaml';
+import type { Environment } from '../../base/runtime.ts';
 import { isMapping } from '../../spec/shape.ts';
-import { matching, type Tenancy, type TenantRequest, unusable } from '../kit/tenancy.ts';
+import { accessKeys, matching, type Tenancy, type TenantRequest, unusable } from '../kit/tenancy.ts';
 import { flatten } from './api/config.ts';
+import { S3_VARIABLES } from './api/s3-keys.ts';
 
 type Settings = Record<string, string>;
 
@@ -38,6 +40,13 @@ function vetted(settings: Settings, { given, own, endpoints, file }: TenantReque
   return given.cacert ? { ...kept, cacert: file('cacert', given.cacert) } : kept;
 }
 
+/** The spec names the store, so its keys come with the list of those that a tenant may have the operator call. */
+function storeKeys({ given, endpoints }: TenantRequest): Environment {
+  const { id, secret, region, allowed } = S3_VARIABLES;
+  if (!given[id] && !given[secret]) return {};
+  return { ...accessKeys(given, [id, secret], [region]), [allowed]: endpoints.join(' ') };
+}
+
 export const tenancy: Tenancy = {
   environment(request) {
     const { given, file } = request;
@@ -47,7 +56,7 @@ export const tenancy: Tenancy = {
     });
     // Both are always named, so that the host's own files are never searched for.
     const path = file('clouds.yaml', JSON.stringify({ clouds: Object.fromEntries(entries) }));
-    const files = { OS_CLIENT_CONFIG_FILE: path, OS_CLIENT_SECURE_FILE: path };
+    const files = { OS_CLIENT_CONFIG_FILE: path, OS_CLIENT_SECURE_FILE: path, ...storeKeys(request) };
     const only = entries.length === 1 ? entries[0]?.[0] : undefined;
     if (entries.length > 0) return { ...files, OS_CLOUD: given.OS_CLOUD?.trim() ?? only };
 

@@ -3,6 +3,7 @@ import { hashOf, same } from '../../base/hash.ts';
 import type { ClusterIdentity } from '../../base/identity.ts';
 import { someOf } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
+import { makesBucket } from '../../clouds/kit/buckets/places.ts';
 import type { Cloud } from '../../clouds/provider.ts';
 import type { FieldChange } from '../../engine/resource.ts';
 import { DAY_MS } from '../../kubernetes/certificates/expiry.ts';
@@ -119,6 +120,7 @@ export async function bodyFor(
     placement,
     images: dated(images, previous, cloud.now()),
     retiredTags,
+    ...(makesBucket(spec) && { hadBucket: true }),
     policyByDefault: policyByDefault(spec, previous),
   };
 }

@@ -60,6 +60,8 @@ const bodySchema = z.object({
   backupKey: z.string().optional(),
   /** By their hash, the API server's files that the spec takes from elsewhere, encrypted under the cluster's secrets. */
   sealed: z.record(z.string(), z.string()).optional(),
+  /** Some spec had Keelson make a bucket, which `apply` never deletes. */
+  hadBucket: z.boolean().optional(),
   /** What `destroy` noted before the machines went. */
   notes: z.array(z.string()).optional(),
 });

@@ -12,5 +12,9 @@ export function openSite(
 ): Site {
   const retiredTags = [...(body?.retiredTags ?? []), PROTECTION_TAG];
   const scope = { cluster, spec: body?.document.spec, placement: body?.placement, retiredTags, notes };
-  return cloud.open({ ...scope, deriveSecret: secrets && (async (label) => deriveSecret(await secrets(), label)) });
+  return cloud.open({
+    ...scope,
+    hadBucket: body?.hadBucket,
+    deriveSecret: secrets && (async (label) => deriveSecret(await secrets(), label)),
+  });
 }

@@ -39,19 +39,26 @@ export class Api {
   readonly clock: CloudClock;
   readonly emulated: boolean;
   readonly agents: Agents | undefined;
-  readonly #calls: Calls;
+  readonly calls: Calls;
+  /** Stands in for every service's own. */
+  readonly endpoint: URL | undefined;
+  /** Known once a run has signed in. */
+  account: string | undefined;
   readonly #keys: KeySource;
-  readonly #endpoint: URL | undefined;
 
   constructor(region: string, runtime: Runtime, calls: Calls, { keys, agents }: { keys: KeySource; agents?: Agents }) {
     this.region = region;
     this.runtime = runtime;
     this.clock = new CloudClock(runtime);
     this.agents = agents;
-    this.#calls = calls;
+    this.calls = calls;
     this.#keys = keys;
-    this.#endpoint = endpointIn(runtime);
-    this.emulated = !!this.#endpoint && isLoopback(this.#endpoint.hostname);
+    this.endpoint = endpointIn(runtime);
+    this.emulated = !!this.endpoint && isLoopback(this.endpoint.hostname);
+  }
+
+  keys(): Promise<Keys> {
+    return through(this.agents, this.#keys);
   }
 
   /** A call whose reply says nothing that is needed. */
@@ -69,8 +76,8 @@ export class Api {
     const [service = '', name = ''] = action.split(':');
     const call = { service, action: name, write: isWrite(action), repeatable: isRepeatable(action, parameters) };
     // Before the call takes its place in the limit, because renewing a role needs a place of its own.
-    const keys = await through(this.agents, this.#keys);
-    return this.#calls.send(call, async (trace) => {
+    const keys = await this.keys();
+    return this.calls.send(call, async (trace) => {
       const { headers, body } = await this.#exchange(action, parameters, keys);
       this.clock.saw(headers.date);
       trace.requestId = body.RequestId;
@@ -83,7 +90,7 @@ export class Api {
 
   async #exchange(action: Action, parameters: Parameters, keys: Keys): Promise<z.output<typeof replySchema>> {
     const [service, name] = split(action);
-    const url = this.#endpoint ?? new URL(`https://${hostOf(service, this.region)}`);
+    const url = this.endpoint ?? new URL(`https://${hostOf(service, this.region)}`);
     const { accessKeyId, accessKeySecret, securityToken } = keys;
     const config = { accessKeyId, accessKeySecret, securityToken, endpoint: url.host, userAgent: 'keelson' };
     const operation = new $OpenApiUtil.Params({

@@ -43,7 +43,7 @@ const refusalSchema = z.object({
 });
 const breakdownSchema = z.object({ code: z.string().optional(), name: z.string() });
 
-const SIGN_IN =
+export const SIGN_IN =
   'Set ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET, or run `aliyun configure`; check the clock too.';
 
 const ENABLE_KMS = 'Disks are encrypted with a key of KMS. Activate KMS in its console, and run the command again.';

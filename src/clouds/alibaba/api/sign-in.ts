@@ -27,5 +27,6 @@ export async function signIn(
     const message = `spec.cloud.alibaba.accountId is ${spec.accountId}, but the credentials belong to account ${AccountId}`;
     throw refusal(message, 'Use the credentials of that account.');
   }
+  api.account = AccountId;
   return { api, caller: Arn, account: AccountId };
 }

@@ -3,7 +3,10 @@ import { required } from '../../../base/errors.ts';
 import type { Ref, Resource } from '../../../engine/graph.ts';
 import type { MachineTemplate } from '../../../model/layout.ts';
 import type { Late, Security } from '../../kit/blueprint.ts';
+import { BUCKET_KEY } from '../../kit/buckets/kinds.ts';
+import { backupPlace } from '../../kit/buckets/places.ts';
 import { BASTION_PREFIX, POOL_PREFIX } from '../../kit/machines.ts';
+import { forBackups } from '../integrations/backups.ts';
 import { controllerPolicy, NO_STORES_POLICY } from '../integrations/policies.ts';
 import { attachmentOf, PULLING } from '../kinds/identity.ts';
 import type { Launch } from '../kinds/shared/launch.ts';
@@ -100,6 +103,10 @@ export function addMachines(draft: Draft, network: Network, security: Security):
     const key = role === 'worker' ? POOL_PREFIX + pool : role;
     const document = role === 'worker' ? NO_STORES_POLICY : controllerPolicy(scope.api.region, scope.cluster, spec);
     const own = role === 'worker' && policies.length === 0 ? [] : [graph.add(kinds.policy, key, () => ({ document }))];
+    const Statement = role === 'worker' ? [] : forBackups(backupPlace(scope.cluster, spec, 'oss'));
+    // A policy of its own, since the controllers' has no room left.
+    if (Statement.length > 0)
+      own.push(graph.add(kinds.policy, BUCKET_KEY, () => ({ document: { Version: '1', Statement } })));
     const made = graph.add(kinds.role, key, (ref) => ({
       attached: [...own.map((policy) => `Custom/${ref(policy)}`), ...new Set([PULLING, ...policies.map(attachmentOf)])],
     }));

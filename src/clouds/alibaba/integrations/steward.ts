@@ -2,8 +2,10 @@
 import { required } from '../../../base/errors.ts';
 import { OWNER_TAGS } from '../../../base/identity.ts';
 import type { ClusterSpec } from '../../../spec/schema/index.ts';
+import { backupPlace } from '../../kit/buckets/places.ts';
 import { POOL_PREFIX } from '../../kit/machines.ts';
 import { type Policy, when } from '../../kit/permissions.ts';
+import { ANY_ID, forBackups } from './backups.ts';
 
 const NAME_TO_FILL_IN = 'CLUSTER_NAME';
 
@@ -32,8 +34,12 @@ export function forRepair(region: string, spec: ClusterSpec, [tag, value]: [stri
 export function stewardPolicy(spec: ClusterSpec, name: string = NAME_TO_FILL_IN): Policy {
   const { region } = required(spec.cloud.alibaba, 'the Alibaba Cloud block');
   const reading = { Effect: 'Allow', Action: STEWARD_READS, Resource: '*' };
+  const backups = forBackups(backupPlace({ name, id: ANY_ID }, spec, 'oss'));
   return {
-    document: { Version: '1', Statement: [reading, ...forRepair(region, spec, [OWNER_TAGS.name, name])] },
-    notes: when(repairs(spec) && name === NAME_TO_FILL_IN, `Replace ${NAME_TO_FILL_IN} with the cluster's name.`),
+    document: { Version: '1', Statement: [reading, ...forRepair(region, spec, [OWNER_TAGS.name, name]), ...backups] },
+    notes: when(
+      (repairs(spec) || spec.backups) && name === NAME_TO_FILL_IN,
+      `Replace ${NAME_TO_FILL_IN} with the cluster's name.`,
+    ),
   };
 }

@@ -1,4 +1,5 @@
 import type { Scope } from '../scope.ts';
+import { bucketKind } from './bucket.ts';
 import { dnsNameKind } from './dns-name.ts';
 import { policyKind, roleKind } from './identity.ts';
 import { bastionKind, controlPlaneKind } from './instance.ts';
@@ -29,6 +30,7 @@ const FACTORIES = {
   bastion: bastionKind,
   scalingGroup: scalingGroupKind,
   strayWorker: strayWorkerKind,
+  bucket: bucketKind,
 };
 
 export type Kinds = { [Name in keyof typeof FACTORIES]: ReturnType<(typeof FACTORIES)[Name]> };

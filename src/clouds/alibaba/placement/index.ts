@@ -5,12 +5,14 @@ import { allFinished } from '../../../base/runtime.ts';
 import { networkCidr } from '../../../spec/defaults.ts';
 import { poolsOf } from '../../../spec/pools.ts';
 import type { ClusterSpec } from '../../../spec/schema/index.ts';
+import { refuseUnusableBucket } from '../../kit/buckets/checks.ts';
 import { refusal } from '../../kit/refusals.ts';
 import { chooseZones } from '../../kit/zones.ts';
 import type { Placement, PlacementRequest } from '../../provider.ts';
 import type { Api } from '../api/client.ts';
 import { balancerZones } from '../api/models/balancing.ts';
 import { natZones } from '../api/models/network.ts';
+import { ossBuckets } from '../api/oss.ts';
 import { bastionImage } from '../catalog/images.ts';
 import { offers, typeNamed } from '../catalog/machine-types.ts';
 import { refuseForeignName } from '../kinds/dns-name.ts';
@@ -119,7 +121,8 @@ async function checkIpv6(api: Api, spec: ClusterSpec): Promise<void> {
   await allFinished(checks);
 }
 
-export async function place(api: Api, { cluster, spec, previous, converged }: PlacementRequest): Promise<Placement> {
+export async function place(api: Api, request: PlacementRequest): Promise<Placement> {
+  const { cluster, spec, previous, converged } = request;
   if (!previous) refuseHazards(spec);
   const earlier = previous && detailsSchema.parse(previous.details);
   const { existing } = required(spec.cloud.alibaba, 'the Alibaba Cloud block');
@@ -129,6 +132,7 @@ export async function place(api: Api, { cluster, spec, previous, converged }: Pl
     existing && inspectNetwork(api, existing, spec),
     checkIdentities(api, spec),
     checkDiskKeyRole(api, spec),
+    refuseUnusableBucket(ossBuckets(api), request),
     dnsName && dnsZone && refuseForeignName(api, cluster, dnsZone, dnsName),
   ]);
   const namedZones = existingNetwork?.named.length ? existingNetwork.named.map(({ ZoneId }) => ZoneId) : undefined;

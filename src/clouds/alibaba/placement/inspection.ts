@@ -9,6 +9,7 @@ import type { Observation } from '../../../engine/observation.ts';
 import { foreignAmong } from '../../../engine/steps.ts';
 import { hasOlderBoot } from '../../../model/fingerprint.ts';
 import { CONTROL_PLANE } from '../../../spec/names.ts';
+import { bucketFlaws } from '../../kit/buckets/checks.ts';
 import {
   addressFlaws,
   type AddressRange,
@@ -25,6 +26,7 @@ import { POOL_PREFIX, poolNameOf } from '../../kit/machines.ts';
 import { needsNat } from '../../kit/permissions.ts';
 import { disks, instanceRoles } from '../api/models/compute.ts';
 import { natGateways, snatEntries, vSwitches } from '../api/models/network.ts';
+import { ossBuckets } from '../api/oss.ts';
 import type { Action } from '../api/services.ts';
 import { offers } from '../catalog/machine-types.ts';
 import type { Kinds } from '../kinds/index.ts';
@@ -145,6 +147,7 @@ export async function inspect(scope: Scope, kinds: Kinds, prospect: Prospect): P
     wayOutFlaws(scope, switches, prospect),
     roomFlaws(scope, switches, prospect),
     machineFlaws(scope, prospect),
+    bucketFlaws(ossBuckets(scope.api), scope),
     diskKeyFlaws(demands, (key) => keyFault(scope, key)),
     ...demands.map((demand) => diskTypeFlaws(scope, demand)),
   ]);

@@ -9,16 +9,15 @@ import { SERVICES } from './commands.ts';
 import { Connections, type Services } from './connections.ts';
 import { ownCredentials } from './credentials.ts';
 import { type Credentials, type CredentialSource, renewed } from './renewal.ts';
+import type { S3Access } from './s3.ts';
 import type { Service } from './service.ts';
 
-export interface Aws extends Services<typeof SERVICES> {
-  readonly region: string;
+export interface Aws extends Services<typeof SERVICES>, S3Access {
   readonly accountId: string;
   readonly partition: string;
   readonly callerArn: string;
   readonly emulated: boolean;
   readonly clock: CloudClock;
-  readonly runtime: Runtime;
   close(): void;
 }
 
@@ -67,6 +66,9 @@ export async function signIn(spec: AwsSpec, runtime: Runtime, calls: Calls): Pro
       accountId,
       callerArn,
       runtime,
+      calls,
+      agents: connections.agents,
+      credentials: assumed ?? own,
       partition: callerArn.split(':')[1] ?? 'aws',
       clock: connections.clock,
       get emulated(): boolean {

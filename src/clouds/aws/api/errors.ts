@@ -74,7 +74,7 @@ function classify(action: string, code: string, text: string, metadata: SdkError
   return status >= 400 && status < 500 && status !== 408 ? 'invalid' : 'unclear';
 }
 
-const SIGN_IN = 'Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or run `aws sso login`.';
+export const SIGN_IN = 'Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or run `aws sso login`.';
 
 const UNPROTECT = 'Somebody has protected it from deletion. Turn that off, then run the command again.';
 

@@ -1,10 +1,12 @@
 // What machines may do. Workers only pull images; no machine can read the record or the secrets.
 import { OWNER_TAGS } from '../../../base/identity.ts';
+import { backupPlace } from '../../kit/buckets/places.ts';
 import type { Aws } from '../api/client.ts';
 import { serviceNames } from '../api/partition.ts';
 import type { Scope } from '../scope.ts';
 import { ROOTS } from '../state/store.ts';
 import { discoveryTag } from './autoscaler.ts';
+import { forBackups } from './backups.ts';
 import { PULL_ACTIONS } from './registry.ts';
 import { forSteward } from './steward.ts';
 
@@ -171,6 +173,7 @@ export function controlPlanePolicy(scope: Scope): Policy {
     forRetagging(scope),
     ...forAutoscaler(scope),
     ...forSteward(scope.aws.region, scope.spec, [OWNER_TAGS.id, scope.cluster.id]),
+    ...forBackups(scope.aws.partition, backupPlace(scope.cluster, scope.spec, 's3')),
     noStores(scope),
   );
 }

@@ -2,8 +2,10 @@
 import { required } from '../../../base/errors.ts';
 import { OWNER_TAGS } from '../../../base/identity.ts';
 import type { ClusterSpec } from '../../../spec/schema/index.ts';
+import { backupPlace } from '../../kit/buckets/places.ts';
 import { type Policy, when } from '../../kit/permissions.ts';
 import { partitionOf } from '../api/partition.ts';
+import { ANY_ID, forBackups } from './backups.ts';
 
 const NAME_TO_FILL_IN = 'CLUSTER_NAME';
 
@@ -30,8 +32,15 @@ export function forSteward(region: string, spec: ClusterSpec | undefined, [tag, 
 /** For a role of the user's own. It is written before the cluster has an id, so it goes by the name. */
 export function stewardPolicy(spec: ClusterSpec, name: string = NAME_TO_FILL_IN): Policy {
   const { region } = required(spec.cloud.aws, 'the AWS block');
+  const Statement = [
+    ...forSteward(region, spec, [OWNER_TAGS.name, name]),
+    ...forBackups(partitionOf(region), backupPlace({ name, id: ANY_ID }, spec, 's3')),
+  ];
   return {
-    document: { Version: '2012-10-17', Statement: forSteward(region, spec, [OWNER_TAGS.name, name]) },
-    notes: when(repairs(spec) && name === NAME_TO_FILL_IN, `Replace ${NAME_TO_FILL_IN} with the cluster's name.`),
+    document: { Version: '2012-10-17', Statement },
+    notes: when(
+      (repairs(spec) || spec.backups) && name === NAME_TO_FILL_IN,
+      `Replace ${NAME_TO_FILL_IN} with the cluster's name.`,
+    ),
   };
 }

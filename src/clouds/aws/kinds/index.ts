@@ -1,5 +1,6 @@
 import type { Scope } from '../scope.ts';
 import { addressKind } from './address.ts';
+import { bucketKind } from './bucket.ts';
 import { dnsNameKind } from './dns-name.ts';
 import { egressGatewayKind } from './egress-gateway.ts';
 import { bastionKind, controlPlaneKind } from './instance.ts';
@@ -46,6 +47,7 @@ const FACTORIES = {
   bastion: bastionKind,
   launchTemplate: launchTemplateKind,
   scalingGroup: scalingGroupKind,
+  bucket: bucketKind,
 };
 
 /** The kinds that a blueprint can declare. */

@@ -5,12 +5,14 @@ import { allFinished } from '../../../base/runtime.ts';
 import { plainName } from '../../../spec/dns.ts';
 import { poolsOf } from '../../../spec/pools.ts';
 import type { ClusterSpec } from '../../../spec/schema/index.ts';
+import { refuseUnusableBucket } from '../../kit/buckets/checks.ts';
 import { chooseDnsZone } from '../../kit/dns.ts';
 import { refusal } from '../../kit/refusals.ts';
 import { chooseZones, machineTypesOf } from '../../kit/zones.ts';
 import type { Placement, PlacementRequest } from '../../provider.ts';
 import type { Aws } from '../api/client.ts';
 import { describeZone, hostedZones, isOwnerRecord, recordsOfName } from '../api/dns.ts';
+import { s3Buckets } from '../api/s3.ts';
 import { bastionImage } from '../catalog/images.ts';
 import { offerings } from '../catalog/machine-types.ts';
 import { isRoleArn } from '../kinds/shared/iam.ts';
@@ -111,6 +113,7 @@ export async function place(aws: Aws, request: PlacementRequest): Promise<Placem
     checkKeyPair(aws, sshKeyName),
     checkBoundary(aws, permissionsBoundary),
     checkDiskKeys(aws, request),
+    refuseUnusableBucket(s3Buckets(aws), request),
     ...poolsOf(spec).map(({ fields, path }) => checkIdentity(aws, fields, path)),
   ]);
   const networkCidr = previous?.networkCidr ?? found?.networkCidr ?? required(spec.network.cidr, 'spec.network.cidr');

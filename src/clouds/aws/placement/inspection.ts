@@ -6,10 +6,12 @@ import { unless } from '../../../engine/faults.ts';
 import { newLook, type Observation } from '../../../engine/observation.ts';
 import { foreignAmong } from '../../../engine/steps.ts';
 import { CONTROL_PLANE } from '../../../spec/names.ts';
+import { bucketFlaws } from '../../kit/buckets/checks.ts';
 import { privateZoneFlaws } from '../../kit/dns.ts';
 import { altered, extraGroups, type Flaw, type Prospect, suspension } from '../../kit/inspection.ts';
 import { poolNameOf, TEMPLATE_TAG } from '../../kit/machines.ts';
 import { describeZone } from '../api/dns.ts';
+import { s3Buckets } from '../api/s3.ts';
 import type { Kinds } from '../kinds/index.ts';
 import { suspendedIn } from '../kinds/scaling-group.ts';
 import { stateOf } from '../kinds/shared/hosts.ts';
@@ -47,6 +49,7 @@ export async function inspect(scope: Scope, kinds: Kinds, prospect: Prospect): P
   return [
     ...workers.flatMap((worker) => extraGroups(worker.InstanceId ?? '', groupsOf(worker), wanted)),
     ...(await networkFlaws(scope.aws, required(scope.details, 'a placement'), prospect)),
+    ...(await bucketFlaws(s3Buckets(scope.aws), scope)),
     ...groups.flatMap(({ pool, group }) => (suspendedIn(group).length > 0 ? suspension(pool, suspendedIn(group)) : [])),
     ...machines.flatMap(([pool, instance]) => machineFlaws(scope, prospect, pool, instance)),
   ];

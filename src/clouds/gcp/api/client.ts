@@ -1,5 +1,6 @@
 // One project and region, over Google's own authenticated transport, with its retries off.
 import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
 import type { AuthClient } from 'google-auth-library';
 import * as z from 'zod';
 import { KeelsonError, messageOf } from '../../../base/errors.ts';
@@ -9,6 +10,7 @@ import type { Calls } from '../../../engine/calls.ts';
 import { CloudError } from '../../../engine/faults.ts';
 import type { GcpSpec } from '../../../spec/clouds/gcp.ts';
 import { isMapping } from '../../../spec/shape.ts';
+import { type Exchange, exchange } from '../../kit/buckets/transport.ts';
 import { foreignReply } from '../../kit/foreign-reply.ts';
 import type { Agents } from '../../kit/http.ts';
 import { CloudClock } from '../../provider.ts';
@@ -23,6 +25,7 @@ const ROOTS = {
   iam: '/v1/',
   cloudkms: '/v1/',
   cloudresourcemanager: '/v1/',
+  storage: '/storage/v1/',
   oauth2: '/',
 };
 type Service = keyof typeof ROOTS;
@@ -70,7 +73,8 @@ export class Gcp {
   readonly block: GcpSpec;
   readonly runtime: Runtime;
   readonly clock: CloudClock;
-  readonly #calls: Calls;
+  readonly calls: Calls;
+  readonly #agents: Agents | undefined;
   readonly #auth: AuthClient;
   readonly #override: URL | undefined;
 
@@ -81,14 +85,16 @@ export class Gcp {
       runtime,
       calls,
       await authClientFor(block, runtime.env, originOf('iamcredentials', override), agents),
+      agents,
     );
   }
 
-  constructor(block: GcpSpec, runtime: Runtime, calls: Calls, auth: AuthClient) {
+  constructor(block: GcpSpec, runtime: Runtime, calls: Calls, auth: AuthClient, agents?: Agents) {
     this.block = block;
     this.runtime = runtime;
     this.clock = new CloudClock(runtime);
-    this.#calls = calls;
+    this.calls = calls;
+    this.#agents = agents;
     this.#auth = auth;
     this.#override = overriddenOrigin(runtime);
   }
@@ -104,7 +110,7 @@ export class Gcp {
 
   call<T>(request: Request, schema: z.ZodType<T>): Promise<T> {
     const { service, action, write } = request;
-    return this.#calls.send({ service, action, write: !!write, repeatable: write === 'repeatable' }, async (trace) => {
+    return this.calls.send({ service, action, write: !!write, repeatable: write === 'repeatable' }, async (trace) => {
       // Google names no request in its replies, so each carries an id of ours, which its audit logs keep.
       trace.requestId = String(request.query?.requestId ?? randomUUID());
       const sending = this.#send(request, trace.requestId);
@@ -138,6 +144,15 @@ export class Gcp {
     return pages.flat();
   }
 
+  /** One attempt at sending or fetching an object's bytes. The caller reads the reply. */
+  async transfer({ action, path, headers, ...rest }: Omit<Exchange, 'origin'>): Promise<IncomingMessage> {
+    await refreshToken(this.#auth);
+    const origin = new URL(originOf('storage', this.#override));
+    const signed = { ...headers, ...Object.fromEntries(await this.#auth.getRequestHeaders()) };
+    const whole = origin.pathname.replace(/\/$/, '') + path;
+    return exchange({ ...rest, action: `storage.${action}`, origin, path: whole, headers: signed }, this.#agents);
+  }
+
   async #send({ service, action, method = 'GET', path, query = {}, body }: Request, id: string): Promise<unknown> {
     await refreshToken(this.#auth);
     const url = new URL(originOf(service, this.#override) + ROOTS[service] + path);
@@ -162,7 +177,7 @@ export class Gcp {
     });
     this.clock.saw(headers.get('date'));
     if (status >= 300) throw errorFrom(`${service}.${action}`, status, data);
-    // Only Cloud DNS's deletions have no body.
+    // Only the deletions of Cloud DNS and Cloud Storage have no body.
     if (status !== 204 && !isMapping(data)) throw foreignReply(`${service}.${action}`, status, 'Google');
     return data;
   }

@@ -5,8 +5,10 @@ import type { Ref, Resource } from '../../../engine/graph.ts';
 import type { MachineTemplate } from '../../../model/layout.ts';
 import { CONTROL_PLANE } from '../../../spec/names.ts';
 import type { Late } from '../../kit/blueprint.ts';
+import { backupPlace } from '../../kit/buckets/places.ts';
 import { BASTION_PREFIX, POOL_PREFIX } from '../../kit/machines.ts';
 import { kubeEnvOf } from '../integrations/autoscaler.ts';
+import { backupGrants } from '../integrations/backups.ts';
 import {
   accountKeyOf,
   controlPlanePermissions,
@@ -153,6 +155,7 @@ export function addMachines(draft: Draft, network: Network, firewalls: Firewalls
       grants: [
         ...own.map(({ role, condition }) => ({ role: ref(role), condition })),
         ...[...new Set([PULL_ROLE, ...policies])].map((role) => ({ role, condition: conditionFor(role) })),
+        ...(key === CONTROL_PLANE ? backupGrants(backupPlace(scope.cluster, spec, 'gs')) : []),
       ],
     }));
     accounts.set(key, account);

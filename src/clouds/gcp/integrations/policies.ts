@@ -7,6 +7,7 @@ import type { ClusterSpec } from '../../../spec/schema/index.ts';
 import { permissions } from '../api/resources.ts';
 import { FLEET_READS } from '../kinds/shared/members.ts';
 import type { Scope } from '../scope.ts';
+import { BACKUP_PERMISSIONS, WRITE_SCOPE } from './backups.ts';
 
 /** Workers share an account that only pulls images, but for pools with policies of their own. Undefined for an existing one. */
 export function accountKeyOf(pool: string, { identity }: MachineFields): string | undefined {
@@ -31,7 +32,9 @@ const NODE_SCOPES = [
 /** Scopes cap what roles grant, so machines whose roles the user chose get the scope that caps nothing. */
 export function scopesOf(role: Role, { identity }: MachineFields): string[] {
   const chosen = identity?.existing || identity?.policies?.length;
-  const names = chosen ? ['cloud-platform'] : [...(role === 'control-plane' ? ['compute'] : []), ...NODE_SCOPES];
+  const names = chosen
+    ? ['cloud-platform']
+    : [...(role === 'control-plane' ? ['compute', WRITE_SCOPE] : []), ...NODE_SCOPES];
   return names.map((name) => `https://www.googleapis.com/auth/${name}`);
 }
 
@@ -79,6 +82,7 @@ const forRepair = ({ workers }: ClusterSpec): string[] =>
 export const stewardPermissions = (spec: ClusterSpec): string[] => [
   ...FLEET_READS,
   ...forRepair(spec).flatMap((deletion) => [deletion, 'compute.zoneOperations.get']),
+  ...(spec.backups ? BACKUP_PERMISSIONS : []),
 ];
 
 /**

@@ -1,5 +1,6 @@
 import type { Scope } from '../scope.ts';
 import { bastionKind } from './bastion.ts';
+import { bucketKind } from './bucket.ts';
 import { controlPlaneGroupKind, controlPlaneKind } from './control-plane.ts';
 import { dnsNameKind } from './dns-name.ts';
 import { bindingKind, roleKind, serviceAccountKind } from './identity.ts';
@@ -18,6 +19,7 @@ const FACTORIES = {
   pool: poolKind,
   bastion: bastionKind,
   dnsName: dnsNameKind,
+  bucket: bucketKind,
 };
 
 export type Kinds = Record<keyof typeof NETWORKING, ReturnType<typeof computeKind>> & {

@@ -4,6 +4,7 @@ import { same, stableJson } from '../../../base/hash.ts';
 import { distinct } from '../../../base/lists.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
+import { refuseUnusableBucket } from '../../kit/buckets/checks.ts';
 import { chooseDnsZone } from '../../kit/dns.ts';
 import { fieldRefusal } from '../../kit/refusals.ts';
 import { chooseZones, machineTypesOf } from '../../kit/zones.ts';
@@ -12,6 +13,7 @@ import type { Gcp } from '../api/client.ts';
 import { Compute } from '../api/compute.ts';
 import { isOwnerRecord, recordsOfName, zonesFor } from '../api/dns.ts';
 import { machineTypeSchema, nameIn, regionSchema } from '../api/resources.ts';
+import { storageBuckets } from '../api/storage.ts';
 import { accountKeysOf } from '../integrations/policies.ts';
 import { refuseUnboundedRoles } from '../integrations/policy-conditions.ts';
 import { type Details, type DnsName, parseDetails } from './details.ts';
@@ -112,6 +114,7 @@ export async function place(gcp: Gcp, request: PlacementRequest): Promise<Placem
     inspection,
     placeName(gcp, request, inspection),
     checkOsLogin(gcp, request),
+    refuseUnusableBucket(storageBuckets(gcp), request),
   ]);
   const details: Details = {
     version: 1,

@@ -5,12 +5,15 @@ import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
 import type { Observation } from '../../../engine/observation.ts';
 import { CONTROL_PLANE } from '../../../spec/names.ts';
+import { bucketFlaws } from '../../kit/buckets/checks.ts';
 import { privateZoneFlaws } from '../../kit/dns.ts';
 import { addressFlaws, altered, diskKeyFlaws, type Flaw, noWayOut, type Prospect } from '../../kit/inspection.ts';
 import { poolNameOf, TEMPLATE_TAG } from '../../kit/machines.ts';
 import { needsNat } from '../../kit/permissions.ts';
 import { zonesFor } from '../api/dns.ts';
 import { type Instance, nameIn, pathOf, projectIn } from '../api/resources.ts';
+import { storageBuckets } from '../api/storage.ts';
+import { scopeFlaws, WRITE_SCOPE } from '../integrations/backups.ts';
 import { accountKeyOf, scopesOf } from '../integrations/policies.ts';
 import { emailOf } from '../kinds/identity.ts';
 import type { Kinds } from '../kinds/index.ts';
@@ -59,6 +62,13 @@ async function keyFault({ gcp }: Scope, path: string): Promise<string | undefine
   return key.primary?.state === 'ENABLED' ? undefined : 'has no enabled primary version';
 }
 
+/** The machines of 0.1.0 were made without the scope for backups. */
+const comparable = (scopes: readonly string[]): string =>
+  scopes
+    .filter((scope) => !scope.endsWith(WRITE_SCOPE))
+    .sort()
+    .join();
+
 function machineFlaws(scope: Scope, { spec, demands }: Prospect, pool: string, instance: Instance): Flaw[] {
   const { fields } =
     demands.find(({ name, fingerprint }) => name === pool && fingerprint === instance.labels[TEMPLATE_TAG]) ?? {};
@@ -70,7 +80,7 @@ function machineFlaws(scope: Scope, { spec, demands }: Prospect, pool: string, i
   const isPublic = !!instance.networkInterfaces[0]?.accessConfigs?.length;
   return altered(instance.name, [
     account?.email !== email && `its service account is ${account?.email ?? 'gone'}, not ${email}`,
-    !!account && account.scopes.toSorted().join() !== scopes.toSorted().join() && 'it has other access scopes',
+    !!account && comparable(account.scopes) !== comparable(scopes) && 'it has other access scopes',
     bootsSecurely(fields) && !instance.shieldedInstanceConfig?.enableSecureBoot && 'Secure Boot is off',
     isPublic !== (spec.network.topology === 'public') && `it has ${isPublic ? 'a' : 'no'} public address`,
     fields.stateDisk &&
@@ -89,6 +99,8 @@ export async function inspect(scope: Scope, kinds: Kinds, networkCidr: string, p
         state.flatMap((group) => group.members.map((member) => [poolNameOf(key), member] as const)),
       ),
   ];
+  const controlPlanes = observation.of(kinds.controlPlane).flatMap(({ state }) => state.instance ?? []);
+  const areReplaced = demands.some(({ name, launches }) => name === CONTROL_PLANE && launches);
   const range = {
     name: `The subnetwork ${nameIn(scope.details?.borrowed?.subnetwork ?? 'of the cluster')} (${networkCidr})`,
     free: 2 ** (32 - prefixLength(networkCidr)) - TAKEN - view.machines.length,
@@ -98,9 +110,11 @@ export async function inspect(scope: Scope, kinds: Kinds, networkCidr: string, p
       await allFinished([
         wayOutFlaws(scope, prospect),
         secureBootFlaws(scope.gcp, demands),
+        bucketFlaws(storageBuckets(scope.gcp), scope),
         diskKeyFlaws(demands, (key) => keyFault(scope, key)),
       ])
     ).flat(),
+    ...(prospect.spec.backups ? scopeFlaws(controlPlanes, areReplaced) : []),
     ...addressFlaws(prospect, [range], 'Ask for fewer machines, or give a new cluster a larger range.'),
     ...members.flatMap(([pool, { instance }]) => (instance ? machineFlaws(scope, prospect, pool, instance) : [])),
   ];

@@ -6,6 +6,7 @@ import { type Runtime, sleep } from '../../../base/runtime.ts';
 import type { Calls } from '../../../engine/calls.ts';
 import { CloudError, faultOf } from '../../../engine/faults.ts';
 import type { OpenStackSpec } from '../../../spec/clouds/openstack.ts';
+import { type Agents, agentsFor } from '../../kit/http.ts';
 import { refusal } from '../../kit/refusals.ts';
 import { loadSettings, type Settings, type Tls, tlsOf } from './config.ts';
 import { type Endpoints, endpointsOf, type Service, SERVICES } from './endpoints.ts';
@@ -79,6 +80,9 @@ export class OpenStack {
   readonly runtime: Runtime;
   readonly settings: Settings;
   readonly transport: Transport;
+  readonly calls: Calls;
+  /** For the store of backups, which is no part of the cloud. */
+  readonly agents: Agents | undefined;
   /** The first token, for who and where the run is. */
   readonly identity: Token;
   readonly endpoints: Endpoints;
@@ -92,6 +96,8 @@ export class OpenStack {
     this.runtime = runtime;
     this.settings = settings;
     this.transport = transport;
+    this.calls = transport.calls;
+    this.agents = agentsFor(runtime);
     this.identity = token;
     this.endpoints = endpointsOf(token.catalog, settings, { region, projectId: token.project.id });
     this.endpoints.urls.keystone = authUrlOf(settings);

@@ -54,7 +54,7 @@ function isOwn({ write, headers }: Exchange, status: number, { text, header }: R
 
 export class Transport {
   readonly clock: CloudClock;
-  readonly #calls: Calls;
+  readonly calls: Calls;
   readonly #runtime: Runtime;
   readonly #tls: Tls;
   /** By the proxy's URL; the direct one by none. */
@@ -62,7 +62,7 @@ export class Transport {
 
   constructor(runtime: Runtime, calls: Calls, tls: Tls) {
     this.clock = new CloudClock(runtime);
-    this.#calls = calls;
+    this.calls = calls;
     this.#runtime = runtime;
     this.#tls = tls;
   }
@@ -83,7 +83,7 @@ export class Transport {
   }
 
   send(exchange: Exchange): Promise<Reply> {
-    return this.#calls.send(exchange, async (trace) => {
+    return this.calls.send(exchange, async (trace) => {
       const { status, ...reply } = await this.#perform(exchange).catch((error: unknown) => {
         throw unanswered(exchange, error);
       });

@@ -4,11 +4,13 @@ import type { Observation } from '../../../engine/observation.ts';
 import { CLOUD_CONFIG, type CloudController, type ControllerCredentials } from '../../../model/integrations.ts';
 import { releaseOf } from '../../../spec/releases.ts';
 import type { ClusterSpec } from '../../../spec/schema/index.ts';
+import { backupSettings } from '../../kit/buckets/places.ts';
 import { refusal } from '../../kit/refusals.ts';
 import type { OpenStack } from '../api/client.ts';
 import { namedSettings, type Settings, tlsOf } from '../api/config.ts';
 import { methodOf, need } from '../api/credentials.ts';
 import { addressIn, interfaceOf, versioned } from '../api/endpoints.ts';
+import { s3Login } from '../api/s3-keys.ts';
 import { authUrlOf, issueToken } from '../api/token.ts';
 import type { FleetCredentials, FleetSettings } from '../fleet.ts';
 import { ensureTried, ownerInUse } from '../kinds/credential.ts';
@@ -143,7 +145,11 @@ export async function credentialsFor(scope: Scope): Promise<ControllerCredential
     },
   });
   const tls = { ca, verify, ...(client && { cert, key }) };
-  const fleet: FleetCredentials = { values: { ...keystone, ...proof }, tls };
+  const fleet: FleetCredentials = {
+    values: { ...keystone, ...proof },
+    tls,
+    ...(spec.backups && { store: s3Login(api.runtime.env) }),
+  };
   return { config, fleet, ...((ca || client) && { files }) };
 }
 
@@ -156,6 +162,8 @@ export function fleetSettingsFor(scope: Scope): FleetSettings {
     region: api.endpoints.region,
     ...(details?.borrowed && { borrowed: details.borrowed }),
     credential: ownerInUse(scope) ?? (given || null),
+    ...backupSettings(scope, 'https'),
+    ...(details?.storeKeys && { storeKeys: details.storeKeys }),
   };
 }
 

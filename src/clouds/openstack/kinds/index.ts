@@ -1,4 +1,6 @@
 import type { Kind } from '../../../engine/resource.ts';
+import { backupPrefixKind } from '../../kit/buckets/kinds.ts';
+import { s3Buckets } from '../api/s3.ts';
 import type { Scope } from '../scope.ts';
 import { addressKind, existingAddressKind } from './address.ts';
 import { credentialKind } from './credential.ts';
@@ -52,5 +54,9 @@ export function kindsFor(scope: Scope, servers: Servers): { kinds: Kinds; all: K
     dnsName: dnsNameKind(scope),
     credential: credentialKind(scope),
   };
-  return { kinds, all: [...Object.values(kinds), ...leftoverKinds(scope, servers), ...sweptKinds(scope, octavia)] };
+  const prefix = backupPrefixKind(scope, s3Buckets(scope.api), { read: [], write: [] });
+  return {
+    kinds,
+    all: [...Object.values(kinds), ...leftoverKinds(scope, servers), ...sweptKinds(scope, octavia), prefix],
+  };
 }

@@ -22,6 +22,8 @@ export const detailsSchema = z.object({
   credentialOwner: z.string().optional(),
   /** The id of the application credential that the controllers were given instead. */
   givenCredential: z.string().optional(),
+  /** Tells the keys that the steward was given for the store of backups from the next. It holds no secret. */
+  storeKeys: z.string().optional(),
 });
 
 export type Details = z.output<typeof detailsSchema>;

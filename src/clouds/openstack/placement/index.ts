@@ -5,6 +5,7 @@ import { allFinished } from '../../../base/runtime.ts';
 import { chooseFrom } from '../../../spec/nearest.ts';
 import { poolsOf } from '../../../spec/pools.ts';
 import type { ClusterSpec } from '../../../spec/schema/index.ts';
+import { refuseUnusableBucket } from '../../kit/buckets/checks.ts';
 import { chooseDnsZone } from '../../kit/dns.ts';
 import { fieldRefusal } from '../../kit/refusals.ts';
 import { chooseZones } from '../../kit/zones.ts';
@@ -13,6 +14,8 @@ import type { OpenStack } from '../api/client.ts';
 import { VOLUME_TYPES, zonesOf } from '../api/compute.ts';
 import { recordSetsIn, ZONES } from '../api/designate.ts';
 import { extensionsOf, SUBNET_POOLS } from '../api/neutron.ts';
+import { s3Buckets } from '../api/s3.ts';
+import { markOfKeys } from '../api/s3-keys.ts';
 import { flavorNamed, needsRootVolume } from '../catalog/machine-types.ts';
 import { checkControllerCredential } from '../integrations/controller.ts';
 import { hasTopology } from '../integrations/storage.ts';
@@ -186,7 +189,9 @@ export async function place(api: OpenStack, request: PlacementRequest): Promise<
     chooseBalancer(api, spec, before),
     findZone(api, cluster, spec, before?.dns?.zoneId),
     checkControllerCredential(api, spec, credentialOwner),
+    refuseUnusableBucket(s3Buckets(api), request),
   ]);
+  const storeKeys = markOfKeys(spec, api.runtime.env);
   const dns = zoneId || before?.dns ? { zoneId } : undefined;
   // Nova does not tell members which flavors a zone has.
   const zones = chooseZones({ spec, region: api.endpoints.region, all, pinned: previous?.zones, offers: () => true });
@@ -197,6 +202,7 @@ export async function place(api: OpenStack, request: PlacementRequest): Promise<
     dns,
     credentialOwner,
     ...(givenCredential && { givenCredential }),
+    ...(storeKeys && { storeKeys }),
   };
   return {
     zones,

@@ -4,6 +4,7 @@ import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
 import { newLook, type Observation } from '../../../engine/observation.ts';
 import { foreignAmong } from '../../../engine/steps.ts';
+import { bucketFlaws } from '../../kit/buckets/checks.ts';
 import { addressFlaws, type Flaw, isUnborn, noWayOut, type Prospect } from '../../kit/inspection.ts';
 import {
   isRouterInterface,
@@ -15,6 +16,8 @@ import {
   SUBNETS,
   type Subnet,
 } from '../api/neutron.ts';
+import { s3Buckets } from '../api/s3.ts';
+import { markOfKeys, NO_KEYS } from '../api/s3-keys.ts';
 import type { Kinds } from '../kinds/index.ts';
 import { portBlockers } from '../kinds/shared/listings.ts';
 import type { Scope } from '../scope.ts';
@@ -98,6 +101,13 @@ async function routerFlaws({ api, block }: Scope, prospect: Prospect): Promise<F
   return noWayOut(prospect, `${EXISTING}.routerId: ${id} ${state}`, { certain: !!router, cure: 'Repair that' });
 }
 
+/** Any run may have to give the steward its keys, so one that has none is refused at the start. */
+async function storeFlaws(scope: Scope): Promise<Flaw[]> {
+  const { api, spec } = scope;
+  if (spec?.backups && !markOfKeys(spec, api.runtime.env)) return [{ ...NO_KEYS, fatal: true }];
+  return bucketFlaws(s3Buckets(api), scope);
+}
+
 export async function inspect(scope: Scope, networkCidr: string, prospect: Prospect): Promise<Flaw[]> {
   const { borrowed } = scope.details ?? {};
   const free = 2 ** (32 - prefixLength(networkCidr)) - RESERVED - prospect.view.machines.length;
@@ -106,6 +116,7 @@ export async function inspect(scope: Scope, networkCidr: string, prospect: Prosp
       ? existingNetworkFlaws(scope, borrowed.networkId, borrowed.ipv4.id, prospect)
       : addressFlaws(prospect, [{ name: `The cluster's subnet (${networkCidr})`, free }], FEWER),
     routerFlaws(scope, prospect),
+    storeFlaws(scope),
   ]);
   return found.flat();
 }
