@@ -58,3 +58,12 @@ export function firstFreeRange(cidr: string, prefix: number, taken: readonly str
 
 /** How many addresses there are from `first` to `last`, both included. */
 export const addressesBetween = (first: string, last: string): number => Number(bounds(last)[0] - bounds(first)[0]) + 1;
+
+/** By their first addresses. */
+export const compareRanges = (a: string, b: string): number => Number(bounds(a)[0] - bounds(b)[0]);
+
+/** Which range of its length `cidr` is, within the range of length `prefix` that holds it. */
+export function indexIn(prefix: number, cidr: string): number {
+  const length = prefixLength(cidr);
+  return Number((bounds(cidr)[0] >> BigInt((isIpv6(cidr) ? 128 : 32) - length)) % 2n ** BigInt(length - prefix));
+}

@@ -27,7 +27,8 @@ export type ErrorCode =
   | 'internal';
 
 /** What exactly would let the run go on, where the code alone does not say. New ones may be added. */
-export type ErrorReason = 'disruption-not-allowed' | 'ssh-not-allowed' | 'volumes-undecided' | 'deletion-protected';
+export type ErrorReason =
+  'disruption-not-allowed' | 'ssh-not-allowed' | 'volumes-undecided' | 'backups-undecided' | 'deletion-protected';
 
 /** Every error that the library throws. */
 export class KeelsonError extends Error {

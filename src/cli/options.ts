@@ -65,6 +65,8 @@ export const allowOption = (): Option =>
 export interface RemovalFlags {
   deleteVolumes?: boolean;
   keepVolumes?: boolean;
+  deleteBackups?: boolean;
+  keepBackups?: boolean;
   id?: string;
 }
 
@@ -72,14 +74,20 @@ export function addRemovalFlags(command: Command): Command {
   return command
     .addOption(new Option('--delete-volumes', "also delete persistent volumes' disks").conflicts('keepVolumes'))
     .option('--keep-volumes', "leave persistent volumes' disks in the account")
+    .addOption(
+      new Option('--delete-backups', "also delete the backups in the cluster's bucket").conflicts('keepBackups'),
+    )
+    .option('--keep-backups', 'leave those backups, and their key, in the account')
     .option('--id <id>', 'which of several clusters of this name, as "keelson list" shows', nonEmpty);
 }
 
-export function removalOptions({
-  deleteVolumes,
-  keepVolumes,
-  id,
-}: RemovalFlags): Pick<DestroyOptions, 'volumes' | 'id'> {
-  if (deleteVolumes) return { volumes: 'delete', id };
-  return { volumes: keepVolumes ? 'keep' : undefined, id };
+function fateOf(deletes?: boolean, keeps?: boolean): 'delete' | 'keep' | undefined {
+  if (deletes) return 'delete';
+  return keeps ? 'keep' : undefined;
 }
+
+export const removalOptions = (flags: RemovalFlags): Pick<DestroyOptions, 'volumes' | 'backups' | 'id'> => ({
+  volumes: fateOf(flags.deleteVolumes, flags.keepVolumes),
+  backups: fateOf(flags.deleteBackups, flags.keepBackups),
+  id: flags.id,
+});

@@ -36,6 +36,14 @@ export interface PlacementRequest {
   converged: boolean;
 }
 
+/** What a cluster's resources tell of the choices that its lost record held. */
+export interface Recalled {
+  /** Enough to be `previous` for `place`. Its `networkCidr` is empty unless the network is the cluster's own. */
+  placement: Placement;
+  /** Images that its machines may have been made from, besides those that they name. */
+  images: string[];
+}
+
 /** One cluster. `spec` and `placement` are absent when its record is lost; then only tags prove anything. */
 export interface SiteScope {
   cluster: ClusterIdentity;
@@ -66,6 +74,8 @@ export interface Site {
   obstacles(observation: Observation): Promise<string[]>;
   /** Where the spec puts backups, or with no spec the cluster's own bucket. It makes no call by itself. */
   backups(): ObjectStore | undefined;
+  /** Reads only. For a site that was opened with no record. */
+  recall(observation: Observation, spec: ClusterSpec): Promise<Recalled>;
   /** Needs the secrets. For a cloud whose controllers cannot sign in as their machine. */
   controllerCredentials?(): Promise<ControllerCredentials>;
   /** Reads only. Why the API's name would not resolve where it is needed. */

@@ -37,6 +37,11 @@ export function hasChunks(names: readonly string[], name: string): boolean {
   return chunks.has(`${name}-1of${chunks.size}`);
 }
 
+/** The names of the values that these chunks are parts of. */
+export const valueNames = (names: readonly string[]): string[] => [
+  ...new Set(names.flatMap((entry) => /^(.+)-\d+of\d+$/.exec(entry)?.[1] ?? [])),
+];
+
 /** Keeps a value of any size as immutable compressed chunks named `<name>-<i>of<n>`. */
 export async function writeChunks(store: Store, name: string, value: unknown, tags: Tags): Promise<string[]> {
   const text = gzipSync(JSON.stringify(value)).toString('base64');

@@ -99,6 +99,10 @@ export const ENTRY = {
   joinRevision: entry('join-token/revision', text),
   /** The first of the machines' certificates to expire, and the name of its node. */
   certificateExpiry: entry('certificates/expiry', words('expiresAt', 'machine')),
+  /** By the id of a cluster whose backup this one was made from, when that was. */
+  rebuiltFrom: family('rebuilt-from', text),
+  /** Set from the start of such a restore until etcd has the data. */
+  awaitsData: entry('restore/awaits-data', text),
   /** When the first CA expires. */
   caExpiry: entry('certificates/ca-expiry', text),
 };

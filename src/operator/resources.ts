@@ -102,6 +102,7 @@ const ANNOTATIONS = {
   'allow-disruption': ['true', 'false'],
   'deletion-policy': ['delete', 'orphan'],
   volumes: ['delete', 'keep'],
+  backups: ['delete', 'keep'],
 } as const;
 export type Annotations = { [Name in keyof typeof ANNOTATIONS]?: (typeof ANNOTATIONS)[Name][number] };
 /** Any new value asks for a run now. */

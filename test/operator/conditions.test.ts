@@ -16,6 +16,7 @@ it.each([
 it.each([
   ['refused', 'disruption-not-allowed', 'keelson.dev/allow-disruption=true'],
   ['refused', 'volumes-undecided', 'keelson.dev/volumes=delete'],
+  ['refused', 'backups-undecided', 'keelson.dev/backups=keep'],
   ['refused', 'deletion-protected', 'deletion-policy=orphan'],
   ['timeout', 'ssh-not-allowed', 'spec.ssh.allowedCidrs'],
   ['locked', undefined, 'when that run has ended'],

@@ -8,7 +8,7 @@ import { addonOptions, addTargetFlags, type TargetFlags, targetOf } from '../tar
 interface Flags
   extends TargetFlags,
     WriteFlags,
-    Pick<ApplyOptions, 'allowDisruption' | 'expect' | 'only' | 'via' | 'allow'> {}
+    Pick<ApplyOptions, 'adopt' | 'allowDisruption' | 'expect' | 'only' | 'via' | 'allow'> {}
 
 function addChangeFlags(command: Command): Command {
   return addWriteFlags(addTargetFlags(command))
@@ -38,9 +38,12 @@ export function addApply(program: Command, session: Session): void {
   addChangeFlags(program.command('apply'))
     .description('make the cluster match its spec')
     .addOption(onlyOption())
+    .option('--adopt <id>', 'rebuild the lost record of the cluster with this id, and replace no machine', nonEmpty)
     .action(async (flags: Flags) => {
       const cluster = await targetOf(session, flags, flags.only === 'repair' ? 'find' : 'apply');
-      await runChange(session, flags, (options, { apply }) => apply(cluster, { ...options, only: flags.only }));
+      await runChange(session, flags, (options, { apply }) =>
+        apply(cluster, { ...options, only: flags.only, adopt: flags.adopt }),
+      );
     });
 }
 

@@ -2,15 +2,13 @@ import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
-import type { RestoreOptions } from '../../index.ts';
 import { addMaintenanceFlags, type MaintenanceFlags, maintenanceOptions } from '../maintenance.ts';
 import { nonEmpty } from '../options.ts';
-import { runReviewed, type Wording } from '../review.ts';
 import type { Session } from '../session.ts';
 import { targetOf } from '../target.ts';
 import { addBucketCommands } from './backup-bucket.ts';
 
-interface Flags extends MaintenanceFlags, Pick<RestoreOptions, 'only'> {
+interface Flags extends MaintenanceFlags {
   output?: string;
   unencrypted?: boolean;
   /** What the file holds. */
@@ -25,7 +23,7 @@ function passphraseIn(file: string): string {
   }
 }
 
-const passphraseOption = (): Option =>
+export const passphraseOption = (): Option =>
   new Option(
     '--passphrase-file <file>',
     "holds the backup's passphrase (default: $KEELSON_BACKUP_PASSPHRASE)",
@@ -46,28 +44,5 @@ export function addBackup(program: Command, session: Session): void {
       const result = await session.run((options, { backup }) => backup(target, { ...options, ...wanted }));
       if (!result.encrypted) session.progress.warn('The backup is not encrypted: whoever reads it owns the cluster.');
       session.result(result, () => `Wrote ${printable(result.file)} (${Math.ceil(result.bytes / 1024)} KB).`);
-    });
-}
-
-const RESTORING: Wording = {
-  nothing: (cluster) => `Nothing to restore: the secrets of ${cluster} are in place.`,
-  question: (cluster) => `Type the cluster's name (${cluster}) to restore it: `,
-  agrees: (answer, cluster) => answer === cluster,
-  done: 'Restored',
-};
-
-export function addRestore(program: Command, session: Session): void {
-  addMaintenanceFlags(program.command('restore'))
-    .description("replace the cluster's data with a backup's")
-    .argument('<backup>', 'a file that "backup" wrote', nonEmpty)
-    .option('-y, --yes', 'do not ask')
-    .addOption(new Option('--only <part>', 'put back lost secrets, and leave etcd alone').choices(['secrets']))
-    .addOption(passphraseOption())
-    .action(async (file: string, flags: Flags) => {
-      const target = await targetOf(session, flags);
-      const wanted = { via: flags.via, allow: flags.allow, only: flags.only, passphrase: flags.passphraseFile };
-      await runReviewed(session, flags, RESTORING, (options, { restore }) =>
-        restore(target, file, { ...options, ...wanted }),
-      );
     });
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Session } from '../session.ts';
 import { addApply, addReplace, addUpgrade } from './apply.ts';
-import { addBackup, addRestore } from './backup.ts';
+import { addBackup } from './backup.ts';
 import { addBastion } from './bastion.ts';
 import { addCerts } from './certs.ts';
 import { addCompletion } from './completion.ts';
@@ -17,6 +17,7 @@ import { addLogs } from './logs.ts';
 import { addOperator } from './operator.ts';
 import { addPlan } from './plan.ts';
 import { addPolicy } from './policy.ts';
+import { addRestore } from './restore.ts';
 import { addSandbox } from './sandbox.ts';
 import { addSchema } from './schema.ts';
 import { addSsh } from './ssh.ts';

@@ -7,7 +7,13 @@ import { addLocationFlags, fileOption, locationOf, namesAPlace, readSpec, type T
 
 function listText(clusters: ClusterSummary[]): string {
   if (clusters.length === 0) return 'No clusters here.';
-  const rows = clusters.map(({ name, id, cloud, region }) => [name, id, cloud, region]);
+  const rows = clusters.map(({ name, id, cloud, region, onlyBackups }) => [
+    name,
+    id,
+    cloud,
+    region,
+    ...(onlyBackups ? ['(destroyed; its backups are kept)'] : []),
+  ]);
   return table([['NAME', 'ID', 'CLOUD', 'REGION'], ...rows]).join('\n');
 }
 

@@ -15,7 +15,8 @@ interface Flags extends TargetFlags, RemovalFlags, Pick<PlanOptions, 'only'> {
 
 async function planOfApply(session: Session, flags: Flags): Promise<Plan> {
   if (Object.values(removalOptions(flags)).some(Boolean)) {
-    const message = '--delete-volumes, --keep-volumes and --id only go with --destroy';
+    const message =
+      '--delete-backups, --keep-backups, --delete-volumes, --keep-volumes and --id only go with --destroy';
     throw new KeelsonError('usage', message, 'Add --destroy, or leave them out.');
   }
   const cluster = await targetOf(session, flags, flags.only === 'repair' ? 'find' : 'apply');

@@ -26,7 +26,7 @@ function defaultZones({ spec, all, offers }: ZoneFacts, named: readonly string[]
 export function chooseZones(facts: ZoneFacts): string[] {
   const { spec, region, all, pinned, offers } = facts;
   const named = [...new Set(spec.workers.flatMap(({ zones = [] }) => zones))];
-  const zones = spec.zones ?? (pinned ? [...new Set([...pinned, ...named])] : defaultZones(facts, named));
+  const zones = spec.zones ?? (pinned?.length ? [...new Set([...pinned, ...named])] : defaultZones(facts, named));
   const unknown = zones.filter((zone) => !all.includes(zone));
   if (unknown.length > 0) {
     throw refusal(

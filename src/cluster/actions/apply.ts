@@ -19,13 +19,14 @@ import { type Intent, repairRequest, requestFor, useOf } from '../planning/reque
 import { type Snapshot, takeSnapshot } from '../planning/snapshot.ts';
 import { type ClusterHandle, withCluster } from '../state/handle.ts';
 import { entryTags } from '../state/record.ts';
+import { adopt } from './adopt.ts';
 
 /**
  * Makes the cloud and the cluster match the spec, and gives the plan that it ran. With nothing to change it writes nothing.
  * Given a name and location, it applies the spec that is recorded once it holds the lease.
  */
 export async function apply(cluster: Target, options: ApplyOptions = {}): Promise<Plan> {
-  return carryOut(cluster, options, {});
+  return options.adopt === undefined ? carryOut(cluster, options, {}) : adopt(cluster, options.adopt, options);
 }
 
 /** Like `apply` on a cluster that exists, and moves every pool to the newest of its image and boot settings. */

@@ -1,20 +1,21 @@
 import { KeelsonError } from '../../base/errors.ts';
-import { type ClusterIdentity, OWNER_TAGS } from '../../base/identity.ts';
+import { OWNER_TAGS } from '../../base/identity.ts';
 import { sleep } from '../../base/runtime.ts';
-import type { Site } from '../../clouds/provider.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { Observation, Observed } from '../../engine/observation.ts';
 import { poll } from '../../engine/patience.ts';
+import type { Kind } from '../../engine/resource.ts';
 import { VISIBLE_WITHIN_MS } from '../../engine/steps.ts';
 import type { DestroyOptions, Target } from '../context/options.ts';
 import type { Plan } from '../context/results.ts';
 import type { RunContext } from '../context/run-context.ts';
 import { resolveTarget } from '../context/target.ts';
 import { reviewed } from '../execution/reviewed.ts';
-import { planTeardown, refuseIfProtected, toDelete } from '../planning/destroy-planner.ts';
+import { type Holding, holdingsIn, restoreCommand } from '../planning/backups-left.ts';
+import { planTeardown, refuseIfProtected, type Subject, toDelete } from '../planning/destroy-planner.ts';
 import { type ClusterHandle, type LockedCluster, withCluster } from '../state/handle.ts';
+import { eraseRemains, writeRemains } from '../state/remains.ts';
 import type { ClusterSecrets } from '../state/secret-store.ts';
-import { openSite } from '../state/site.ts';
 
 /** What `destroy` would remove. It writes nothing. */
 export async function planDestroy(target: Target, options: DestroyOptions = {}): Promise<Plan> {
@@ -42,44 +43,53 @@ function tearDown(cluster: ClusterHandle, options: DestroyOptions): Promise<Plan
         const message = `Cluster ${cluster.name} was replaced by another of that name (id ${id}) while this run waited`;
         throw new KeelsonError('refused', message, 'Run the command again if that one should go too.');
       }
-      if (teardown.subject) refuseIfProtected(cluster, teardown, options);
-      toDelete(teardown.observation, options.volumes);
+      if (teardown.subject?.onlyBackups === false) refuseIfProtected(cluster, teardown, options);
+      toDelete(teardown.observation, teardown.holdings, options);
     },
-    async run({ subject, observation, plan }, locked) {
-      if (subject) {
-        await dismantle(locked, { ...subject, observation }, options);
-        await eraseSecrets(cluster.context, locked.secretStore(subject.cluster));
-      }
-      await locked.record.erase();
+    async run({ subject, observation, erasesRecord, plan }, locked) {
+      const kept = subject ? await dismantle(locked, subject, observation, options) : [];
+      if (subject) await (kept.length > 0 ? keepBackups : forget)(locked, subject);
+      if (erasesRecord) await locked.record.erase();
+      const message = `The backups stay in ${kept.map(({ url }) => url).join(' and ')}. To bring the cluster back, run: ${restoreCommand(cluster)}`;
+      if (kept.length > 0) cluster.context.runtime.emit({ type: 'info', message });
       return plan;
     },
   });
 }
 
-/** Machines go first, so that no controller makes anything anew behind the sweep. */
+/** Machines go first, so that no controller makes anything anew behind the sweep. Gives the backups that stay. */
 async function dismantle(
   { cluster: { context }, record, lease }: LockedCluster,
-  { cluster, site, observation }: { cluster: ClusterIdentity; site: Site; observation: Observation },
+  { cluster, site, kinds, onlyBackups }: Subject,
+  observation: Observation,
   options: DestroyOptions,
-): Promise<void> {
+): Promise<Holding[]> {
   const { cloud, runtime } = context;
   const startedAt = runtime.clock.now();
   const notes = [...new Set([...(record.body?.notes ?? []), ...(site.noteBeforeDestroy?.(observation) ?? [])])];
-  if (record.head) await record.update({ phase: 'deleting' }, notes.length > 0 ? { notes } : {});
+  if (record.head && !onlyBackups) await record.update({ phase: 'deleting' }, notes.length > 0 ? { notes } : {});
 
-  const engineOn = ({ kinds }: Site): Engine => new Engine(runtime, { kinds, tokenSeed: cluster.id, sweeping: true });
-  await engineOn(site).remove(observation.all.filter(({ kind }) => kind.machine));
-  const engine = engineOn(openSite(cloud, cluster, record.body, { notes }));
+  const engineOn = (all: Kind[]): Engine => new Engine(runtime, { kinds: all, tokenSeed: cluster.id, sweeping: true });
+  await engineOn(kinds()).remove(observation.all.filter(({ kind }) => kind.machine));
+  const engine = engineOn(kinds(notes));
+
+  // The steward may have taken its first backup since the plan.
+  let holdings: Holding[] = [];
+  const look = async (): Promise<Observed[]> => {
+    const seen = await engine.observe();
+    holdings = await holdingsIn(context, seen);
+    return toDelete(seen, holdings, options);
+  };
 
   // What a killed run made last may not be listed yet, so an empty look only counts after a while.
   const trustedAt = lease.followsUnsettledRun ? startedAt + cloud.consistencyMs : 0;
   let left: Observed[] = [];
   const clean = await poll(runtime, VISIBLE_WITHIN_MS, async () => {
     const tooEarlyByMs = trustedAt - runtime.clock.now();
-    left = toDelete(await engine.observe(), options.volumes);
+    left = await look();
     if (left.length === 0 && tooEarlyByMs > 0) {
       await sleep(runtime, tooEarlyByMs);
-      left = toDelete(await engine.observe(), options.volumes);
+      left = await look();
     }
     await engine.remove(left);
     return left.length === 0 ? true : undefined;
@@ -89,14 +99,43 @@ async function dismantle(
     const hint = 'Something may be making them anew. Stop it, and run the command again.';
     throw new KeelsonError('not-converged', `Still there after being deleted: ${names}`, hint);
   }
+  return holdings;
+}
+
+async function forget(
+  { cluster: { context }, record, secretStore }: LockedCluster,
+  { cluster }: Subject,
+): Promise<void> {
+  await eraseSecrets(context, secretStore(cluster));
+  await eraseRemains(context, cluster, record.entries);
+}
+
+/** Leaves the backup keys in the secret store, and a note of where the backups are. */
+async function keepBackups({ cluster: handle, record, secretStore }: LockedCluster, subject: Subject): Promise<void> {
+  const [{ context }, { cluster, document }] = [handle, subject];
+  const store = secretStore(cluster);
+  const keys = await store.backupKeys().catch(ifElsewhere(store, []));
+  if (keys.length > 0) await store.prune(await store.keep(keys, document?.spec.tags ?? {}));
+  else {
+    const message =
+      "The backups' key is not among the cluster's secrets here. To restore, you will need its exported file.";
+    context.runtime.emit({ type: 'warning', message });
+    await eraseSecrets(context, store);
+  }
+  await writeRemains(context, cluster, document);
+  await eraseRemains(context, cluster, record.entries);
 }
 
 /** A file that is not on this computer, or is not this cluster's, must not keep the record alive. */
-async function eraseSecrets({ runtime }: RunContext, store: ClusterSecrets): Promise<void> {
-  const erased = await store.prune().catch((error: unknown) => {
-    if (store.elsewhere && error instanceof KeelsonError && error.code === 'refused') return 0;
+function ifElsewhere<T>(store: ClusterSecrets, result: T): (error: unknown) => T {
+  return (error) => {
+    if (store.elsewhere && error instanceof KeelsonError && error.code === 'refused') return result;
     throw error;
-  });
+  };
+}
+
+async function eraseSecrets({ runtime }: RunContext, store: ClusterSecrets): Promise<void> {
+  const erased = await store.prune().catch(ifElsewhere(store, 0));
   const message = `The cluster's secrets are not in ${store.elsewhere}. If you have them elsewhere, delete them.`;
   if (store.elsewhere && erased === 0) runtime.emit({ type: 'warning', message });
 }

@@ -2,39 +2,36 @@ import { KeelsonError } from '../../base/errors.ts';
 import { hashOf } from '../../base/hash.ts';
 import type { ClusterIdentity } from '../../base/identity.ts';
 import type { Change } from '../../engine/resource.ts';
-import { type BackupManifest, passphraseOf } from '../../kubernetes/backup/format.ts';
-import { type Backup, type KeyFinder, withBackup } from '../../kubernetes/backup/read.ts';
-import { restoreEtcd } from '../../kubernetes/backup/restore.ts';
+import { passphraseOf } from '../../kubernetes/backup/format.ts';
+import { readKeyFile } from '../../kubernetes/backup/key-file.ts';
+import { type Backup, type BackupKeys, withBackup } from '../../kubernetes/backup/read.ts';
 import { joinRevisionOf } from '../../kubernetes/joins/revision.ts';
 import { ENTRY } from '../../model/journal.ts';
-import { minorOf } from '../../spec/releases.ts';
 import type { RestoreOptions, Target } from '../context/options.ts';
 import { planOn } from '../context/place.ts';
 import type { Plan } from '../context/results.ts';
 import { resolveTarget } from '../context/target.ts';
 import { execute } from '../execution/execution.ts';
 import { refuseUnlessRunning } from '../execution/maintenance.ts';
-import { type Phase, runPhases } from '../execution/phase.ts';
+import { runPhases } from '../execution/phase.ts';
 import { reviewed } from '../execution/reviewed.ts';
 import { APPLY } from '../phases/index.ts';
-import { infrastructurePhase } from '../phases/infrastructure.ts';
+import { findBackup, isInBucket, storedKeys } from '../planning/find-backup.ts';
 import { planRun } from '../planning/planner.ts';
 import { runSources, wayInOf } from '../planning/preflight/access.ts';
+import { refuseSkew } from '../planning/preflight/changes.ts';
+import { isFromEarlierLife } from '../planning/rebuild.ts';
 import { repairRequest } from '../planning/request.ts';
 import { type Snapshot, takeSnapshot } from '../planning/snapshot.ts';
 import { type ClusterHandle, replaceSecrets, withCluster } from '../state/handle.ts';
+import { entryTags } from '../state/record.ts';
+import { restoreAnew } from './restore-anew.ts';
+import { restoring } from './restore-phases.ts';
 
 function refuseForeign(cluster: ClusterIdentity, name: string, id: string): void {
   if (cluster.id === id) return;
   const message = `The backup is of cluster ${cluster.name} (id ${cluster.id}), not of ${name} (id ${id})`;
   throw new KeelsonError('refused', message, 'A backup goes back only into the cluster that it was taken from.');
-}
-
-/** To Kubernetes, starting on older data is an upgrade, and the same limits hold. */
-function refuseSkew({ kubernetesVersion }: BackupManifest, version: string): void {
-  if ([0, 1].includes(minorOf(version) - minorOf(kubernetesVersion))) return;
-  const message = `The backup is of Kubernetes ${kubernetesVersion}, and the cluster is at ${version}`;
-  throw new KeelsonError('refused', message, "Use a backup of the cluster's minor version, or of the one before.");
 }
 
 /** A read that fails is not a loss, and throws. */
@@ -73,21 +70,11 @@ async function planRestore(
   };
 }
 
-/** The missing machines, then the data, then the rest of a repair. */
-const phasesFor = (backup: Backup): Phase[] => [
-  infrastructurePhase,
-  {
-    name: 'restore-etcd',
-    needs: 'machines',
-    run: ({ connection, holdSteward }) => restoreEtcd(connection, backup, holdSteward),
-  },
-  ...APPLY.filter(({ needs }) => needs === 'machines'),
-];
-
 async function putBack(cluster: ClusterHandle, backup: Backup, options: RestoreOptions): Promise<Plan> {
   const [{ only }, way, { secrets }] = [options, wayInOf(options), backup];
   const { head, body } = await cluster.require();
-  refuseForeign(backup.manifest.cluster, cluster.name, head.id);
+  const fromEarlierLife = isFromEarlierLife(body.journal, head.id, backup);
+  if (!fromEarlierLife) refuseForeign(backup.manifest.cluster, cluster.name, head.id);
   if (!only) {
     // Only the operator reaches that store, and it does not restore.
     if (body.document.spec.secrets.store === 'kubernetes') cluster.useSecrets(secrets);
@@ -104,26 +91,89 @@ async function putBack(cluster: ClusterHandle, backup: Backup, options: RestoreO
         await replaceSecrets(locked, secrets, rotated ? [joinRevisionOf(secrets)] : []);
         snapshot &&= await takeSnapshot(cluster, snapshot.request);
       }
-      if (snapshot) await execute(locked, snapshot, way, (execution) => runPhases(execution, phasesFor(backup)));
+      if (snapshot)
+        await execute(locked, snapshot, way, (execution) =>
+          runPhases(execution, restoring(backup, { fromEarlierLife })),
+        );
       return plan;
     },
   });
 }
 
+/** For a cluster whose record is lost too, so that `apply` can adopt it. */
+async function putBackSecrets(cluster: ClusterHandle, backup: Backup, options: RestoreOptions): Promise<Plan> {
+  const { cluster: identity, createdAt } = backup.manifest;
+  const lost = await cluster.lostIds();
+  if (lost.length === 0) throw cluster.notFound();
+  if (!lost.includes(identity.id)) refuseForeign(identity, cluster.name, lost.join(', '));
+  const fields = [{ path: 'backup', from: null, to: createdAt }];
+  const tags = cluster.target.document?.spec.tags ?? {};
+  return reviewed(cluster, options, {
+    operation: 'restore',
+    tags: () => entryTags(identity, 'lease', tags),
+    async plan() {
+      const lacks = (await cluster.secretStore(identity).sets()).size === 0;
+      const changes: Change[] = lacks
+        ? [{ action: 'create', kind: 'secrets', name: cluster.name, disruptive: false, fields }]
+        : [];
+      return {
+        plan: { ...planOn(cluster.name, cluster.place, hashOf(changes)), changes, warnings: [], unchecked: [] },
+      };
+    },
+    async run({ plan }, locked) {
+      if (plan.changes.length > 0) await locked.secretStore(identity).write(backup.secrets, tags);
+      return plan;
+    },
+  });
+}
+
+async function restoreInto(cluster: ClusterHandle, backup: Backup, options: RestoreOptions): Promise<Plan> {
+  // A record that is only slow to show is read again.
+  await cluster.lostIds();
+  const { head, body } = cluster.record;
+  if (options.only) return (head ? putBack : putBackSecrets)(cluster, backup, options);
+  if (head && body && !body.journal.has(ENTRY.awaitsData)) return putBack(cluster, backup, options);
+  if (head && !body?.journal.has(ENTRY.rebuiltFrom(backup.manifest.cluster.id)))
+    refuseForeign(backup.manifest.cluster, cluster.name, head.id);
+  return restoreAnew(cluster, backup, options);
+}
+
 /**
  * Puts a backup's data into the cluster that it was taken from, and its secrets too if those are lost. It makes the
- * machines that are missing, and gives the plan that it ran.
+ * machines that are missing, or the whole cluster if there is none, and gives the plan that it ran. `backup` is a
+ * file's path, or `from` with `latest`, a backup's name or a URL.
  */
-export async function restore(target: Target, file: string, options: RestoreOptions = {}): Promise<Plan> {
+export async function restore(
+  target: Target,
+  backup: string | { from: string },
+  options: RestoreOptions = {},
+): Promise<Plan> {
   const resolved = resolveTarget(target, options);
-  const findKey: KeyFinder = (owner) =>
-    withCluster(resolved, options, async (cluster) => {
-      const { head, body } = await cluster.require({ deleting: true });
-      if (owner) refuseForeign(owner, cluster.name, head.id);
-      return body.backupKey;
-    });
-  const passphrase = passphraseOf(options.env ?? process.env, options.passphrase);
-  return withBackup(file, { passphrase, findKey }, (backup) =>
-    withCluster(resolved, options, (cluster) => putBack(cluster, backup, options)),
+  const inCluster = <T>(work: (cluster: ClusterHandle) => Promise<T>): Promise<T> =>
+    withCluster(resolved, options, work);
+  const given = options.keyFile === undefined ? undefined : await readKeyFile(options.keyFile);
+  const keysBy = (open: typeof inCluster): BackupKeys => ({
+    passphrase: passphraseOf(options.env ?? process.env, options.passphrase),
+    identities: given ?? (() => open(storedKeys)),
+    findKey: (owner) =>
+      open(async (cluster) => {
+        if (!owner) return cluster.record.body?.backupKey;
+        const { head, body } = await cluster.require({ deleting: true });
+        refuseForeign(owner, cluster.name, head.id);
+        return body.backupKey;
+      }),
+  });
+  const from = typeof backup === 'string' ? backup : backup.from;
+  if (typeof backup === 'string' || !isInBucket(from)) {
+    return withBackup(from, keysBy(inCluster), (opened) =>
+      inCluster((cluster) => restoreInto(cluster, opened, options)),
+    );
+  }
+  return inCluster(async (cluster) =>
+    withBackup(
+      await findBackup(cluster, from),
+      keysBy((work) => work(cluster)),
+      (opened) => restoreInto(cluster, opened, options),
+    ),
   );
 }

@@ -67,15 +67,19 @@ export interface ApplyOptions extends PlanOptions, WriteOptions, WayIn {
   allowDisruption?: boolean;
   /** Refuses any plan with another digest, unless it is empty. */
   expect?: string;
+  /** The id of a cluster whose record is lost. The run rebuilds the record from the spec, and replaces no machine. */
+  adopt?: string;
 }
 
-export type UpgradeOptions = Omit<ApplyOptions, 'only'>;
-export type ReplaceOptions = Omit<ApplyOptions, 'only'>;
+export type UpgradeOptions = Omit<ApplyOptions, 'only' | 'adopt'>;
+export type ReplaceOptions = Omit<ApplyOptions, 'only' | 'adopt'>;
 
 export interface DestroyOptions extends WriteOptions {
   /** What happens to persistent volumes' disks. Needed if there are any. */
   volumes?: 'delete' | 'keep';
-  /** Picks one of several clusters of this name whose records are lost. */
+  /** What happens to the backups in the cluster's bucket. Needed if there are any. Keeping them keeps their key. */
+  backups?: 'delete' | 'keep';
+  /** Picks one of several clusters of this name whose records are lost, or whose backups were kept. */
   id?: string;
   /** For a protected cluster whose record is damaged, so that `apply` cannot turn the protection off. */
   ignoreProtection?: boolean;
@@ -116,6 +120,10 @@ export interface ListBackupsOptions extends RunOptions {
 export interface RestoreOptions extends MaintenanceOptions, WriteOptions, Pick<BackupOptions, 'passphrase'> {
   /** Puts back lost secrets, and connects to no machine. */
   only?: 'secrets';
+  /** A file that `exportBackupKey` wrote. Default: the keys in the cluster's secret store. */
+  keyFile?: string;
+  /** Vouches that no machine of the backup's cluster lives, where this run cannot look. */
+  originalIsGone?: boolean;
 }
 
 export interface KubeconfigOptions extends RunOptions {

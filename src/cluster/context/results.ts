@@ -124,9 +124,11 @@ export interface ClusterSummary {
   id: string;
   cloud: CloudName;
   region: string;
+  /** Set for a cluster that was destroyed, and whose backups were kept. */
+  onlyBackups?: true;
 }
 
-export interface ClusterStatus extends ClusterSummary {
+export interface ClusterStatus extends Omit<ClusterSummary, 'onlyBackups'> {
   target: Place;
   /** `lost`: resources carry its tags, but its record is gone. */
   phase: 'new' | 'initialising' | 'initialised' | 'deleting' | 'lost';

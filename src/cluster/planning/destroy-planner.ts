@@ -5,18 +5,34 @@ import type { Site } from '../../clouds/provider.ts';
 import { deletionOf } from '../../engine/diff.ts';
 import { digestOf } from '../../engine/digest.ts';
 import { Observation, observe, type Observed } from '../../engine/observation.ts';
-import type { Change } from '../../engine/resource.ts';
+import type { Change, Kind } from '../../engine/resource.ts';
+import type { Cluster } from '../../spec/schema/index.ts';
 import type { DestroyOptions } from '../context/options.ts';
 import { placeOf, planOn } from '../context/place.ts';
 import type { Plan } from '../context/results.ts';
 import type { ClusterHandle } from '../state/handle.ts';
+import { idsInRemains, readRemains } from '../state/remains.ts';
 import { idsWithSecrets } from '../state/secret-store.ts';
-import { openSite } from '../state/site.ts';
+import { backupKinds, openSite } from '../state/site.ts';
+import { backupWarnings, type Holding, holdingsIn, refuseUndecidedBackups } from './backups-left.ts';
+
+export interface Subject {
+  cluster: ClusterIdentity;
+  site: Site;
+  /** All that may be left of it. `notes` are in place of the record's. */
+  kinds(notes?: string[]): Kind[];
+  document: Cluster | undefined;
+  /** It was destroyed before, and its backups were kept. */
+  onlyBackups: boolean;
+}
 
 export interface Teardown {
   /** Absent if at most a lease or stray chunks are left. */
-  subject: { cluster: ClusterIdentity; site: Site } | undefined;
+  subject: Subject | undefined;
   observation: Observation;
+  holdings: Holding[];
+  /** False where the record is that of a later cluster of the same name. */
+  erasesRecord: boolean;
   /** By the record or, where that has no head, by the tag on a resource. */
   isProtected: boolean;
   plan: Plan;
@@ -29,7 +45,11 @@ function describeVolumes(volumes: readonly Observed[]): string {
 }
 
 /** All that goes. Data goes only when asked; if nobody has said, the run stops. */
-export function toDelete({ all }: Observation, choice: DestroyOptions['volumes']): Observed[] {
+export function toDelete(
+  { all }: Observation,
+  holdings: readonly Holding[],
+  { volumes: choice, backups }: Pick<DestroyOptions, 'volumes' | 'backups'>,
+): Observed[] {
   const volumes = all.filter(isVolume);
   if (volumes.length > 0 && !choice) {
     throw new KeelsonError(
@@ -39,7 +59,10 @@ export function toDelete({ all }: Observation, choice: DestroyOptions['volumes']
       { reason: 'volumes-undecided' },
     );
   }
-  return all.filter((item) => choice === 'delete' || !isVolume(item));
+  refuseUndecidedBackups(holdings, backups);
+  const isKept = (item: Observed): boolean =>
+    isVolume(item) ? choice !== 'delete' : backups !== 'delete' && holdings.some(({ url }) => url === item.found.id);
+  return all.filter((item) => !isKept(item));
 }
 
 export function refuseIfProtected(
@@ -51,47 +74,72 @@ export function refuseIfProtected(
   const damaged = !record.head || !record.body;
   if ((!isProtected && !inFile) || (damaged && ignoreProtection)) return;
   const hint = damaged
-    ? 'Its record is damaged or lost, so `apply` cannot turn that off. If the cluster really should go, pass { ignoreProtection: true }.'
+    ? 'Its record is damaged or lost, which `apply` mends with { adopt }. If the cluster really should go, pass { ignoreProtection: true }.'
     : 'Set spec.deletionProtection to false and run `keelson apply`; then it can be destroyed.';
   throw new KeelsonError('refused', `Cluster ${name} has deletionProtection on`, hint, {
     reason: 'deletion-protected',
   });
 }
 
-async function identify(cluster: ClusterHandle, wanted: string | undefined): Promise<string | undefined> {
+async function identify(cluster: ClusterHandle, wanted: string | undefined): Promise<{ id?: string; lost: string[] }> {
   const {
     context,
     record,
     target: { document },
   } = cluster;
   const lost = await cluster.lostIds();
+  const kept = idsInRemains([...record.entries.keys()]);
+  if (wanted !== undefined && kept.includes(wanted)) return { id: wanted, lost };
   // Whoever keeps their secrets elsewhere may have no right to the cloud's store.
   const asksStore = !record.head && (document?.spec.secrets.store ?? 'cloud') === 'cloud';
   const stored = asksStore ? await idsWithSecrets(context.cloud.secrets(record.name)) : [];
-  const ids = record.head ? [record.head.id] : [...new Set([...lost, ...record.namedIds, ...stored])];
-  if (ids.length === 0 || (wanted === undefined ? ids.length === 1 : ids.includes(wanted))) return wanted ?? ids[0];
+  // An object of the operator's knows the id of any cluster that it had.
+  const others = context.operator ? stored.filter((id) => !kept.includes(id)) : [...stored, ...kept];
+  const ids = record.head ? [record.head.id] : [...new Set([...lost, ...record.namedIds, ...others])];
+  if (ids.length === 0 || (wanted === undefined ? ids.length === 1 : ids.includes(wanted))) {
+    return { id: wanted ?? ids[0], lost };
+  }
   const message = `The name ${record.name} belongs to ${ids.length > 1 ? 'several clusters, with ids' : 'the cluster with id'} ${ids.join(', ')}`;
   throw new KeelsonError('refused', message, 'Pass the one to destroy with { id }.');
 }
 
+function subjectOf({ context: { cloud }, record, name, target }: ClusterHandle, id: string, lost: string[]): Subject {
+  const cluster = { name, id };
+  const remains = readRemains(record.entries, id);
+  const onlyBackups = !!remains && ![record.head?.id, ...lost, ...record.namedIds].includes(id);
+  const body = onlyBackups ? undefined : record.body;
+  const document = body?.document ?? remains?.document ?? target.document;
+  const kinds = (notes?: string[]): Kind[] => {
+    const site = openSite(cloud, cluster, body, { notes });
+    if (body) return [...site.kinds];
+    const others = onlyBackups ? [] : site.kinds.filter(({ holdsBackups }) => !holdsBackups);
+    return [...others, ...backupKinds(cloud, cluster, document?.spec)];
+  };
+  return { cluster, site: openSite(cloud, cluster, body), kinds, document, onlyBackups };
+}
+
 export async function planTeardown(cluster: ClusterHandle, options: DestroyOptions): Promise<Teardown> {
   const { context, record, name } = cluster;
-  const id = await identify(cluster, options.id);
-  const subject =
-    id === undefined ? undefined : { cluster: { name, id }, site: openSite(context.cloud, { name, id }, record.body) };
-  const observation = subject ? await observe(subject.site.kinds, true) : new Observation();
+  const { id, lost } = await identify(cluster, options.id);
+  const subject = id === undefined ? undefined : subjectOf(cluster, id, lost);
+  const observation = subject ? await observe(subject.kinds(), true) : new Observation();
+  const holdings = await holdingsIn(context, observation);
+  const living = subject?.onlyBackups ? undefined : subject;
+  const erasesRecord = !subject?.onlyBackups || record.namedIds.length === 0;
 
   const entry = (kind: string): Change => ({ action: 'delete', kind, name, disruptive: false, fields: [] });
+  const choices = { volumes: options.volumes ?? 'keep', backups: options.backups ?? 'keep' };
+  const keepsKey = holdings.length > 0 && choices.backups === 'keep';
   const changes = [
-    ...toDelete(observation, options.volumes ?? 'keep').map(deletionOf),
-    ...(subject ? [entry('secrets')] : []),
-    ...(record.leavesTrace ? [entry('record')] : []),
+    ...toDelete(observation, holdings, choices).map(deletionOf),
+    ...(living || (subject && !keepsKey) ? [entry('secrets')] : []),
+    ...(erasesRecord && record.leavesTrace ? [entry('record')] : []),
   ];
   const volumes = options.volumes === 'delete' ? [] : observation.all.filter(isVolume);
   const fate = options.volumes
     ? 'are kept, and go on costing money'
     : "need { volumes: 'delete' } or { volumes: 'keep' }";
-  const obstacles = (await subject?.site.obstacles(observation)) ?? [];
+  const obstacles = (await living?.site.obstacles(observation)) ?? [];
   const warnings = [
     ...(obstacles.length > 0
       ? [
@@ -99,7 +147,8 @@ export async function planTeardown(cluster: ClusterHandle, options: DestroyOptio
         ]
       : []),
     ...(volumes.length > 0 ? [`Persistent volumes ${fate}: ${describeVolumes(volumes)}`] : []),
-    ...(subject && !record.body ? [`The record of ${name} is lost, so its resources were found by their tags.`] : []),
+    ...backupWarnings(cluster, holdings, options.backups),
+    ...(living && !record.body ? [`The record of ${name} is lost, so its resources were found by their tags.`] : []),
   ];
   const plan = {
     ...planOn(name, placeOf(context, id), digestOf(changes, observation, id ?? '<id>')),
@@ -107,6 +156,6 @@ export async function planTeardown(cluster: ClusterHandle, options: DestroyOptio
     warnings,
     unchecked: [],
   };
-  const isProtected = record.isProtected || (!record.head && !!subject?.site.isProtected(observation));
-  return { subject, observation, isProtected, plan };
+  const isProtected = !!living && (record.isProtected || (!record.head && living.site.isProtected(observation)));
+  return { subject, observation, holdings, erasesRecord, isProtected, plan };
 }

@@ -4,7 +4,7 @@ import type { ClusterIdentity } from '../../base/identity.ts';
 import { someOf } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
 import { makesBucket } from '../../clouds/kit/buckets/places.ts';
-import type { Cloud } from '../../clouds/provider.ts';
+import type { Cloud, Placement } from '../../clouds/provider.ts';
 import type { FieldChange } from '../../engine/resource.ts';
 import { DAY_MS } from '../../kubernetes/certificates/expiry.ts';
 import { Journal } from '../../model/journal.ts';
@@ -81,11 +81,14 @@ function retiredTagsFor(spec: ClusterSpec, previous: Body | undefined): string[]
   return [...earlier].filter((key) => !Object.hasOwn(spec.tags, key)).sort();
 }
 
-/** The record's body for this document. It asks the cloud nothing if the document is the recorded one, unless images are to move on. */
+/**
+ * The record's body for this document. It asks the cloud nothing if the document is the recorded one, unless images are
+ * to move on. `placed` is where a cluster that has no record is, or was.
+ */
 export async function bodyFor(
   cloud: Cloud,
   cluster: ClusterIdentity,
-  { document: given, newImages }: { document: Cluster; newImages?: boolean },
+  { document: given, newImages, placed }: { document: Cluster; newImages?: boolean; placed?: Placement },
   recorded: Recorded | undefined,
 ): Promise<Body> {
   // It says who runs, not what is built, so the operator and the command line record the same.
@@ -102,8 +105,8 @@ export async function bodyFor(
     cloud.place({
       cluster,
       spec,
-      previous: previous?.placement,
-      previousSpec: previous?.document.spec,
+      previous: previous?.placement ?? placed,
+      previousSpec: previous?.document.spec ?? (placed && spec),
       converged: recorded?.head.converged ?? true,
     }),
     pinImages(cloud, spec, (!newImages && previous?.images) || {}),

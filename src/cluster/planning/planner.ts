@@ -28,11 +28,13 @@ export interface Planned {
   plan: Plan;
   /** What the preflight checks could not ask. They are made only once, before the lease. */
   unasked: string[];
+  /** What those checks warn of. */
+  remarks: string[];
 }
 
 export const appliesTo = (snapshot: Snapshot, phase: PlannedPhase): boolean => phase.when?.(snapshot) ?? true;
 
-const titleOf = ({ action, kind, name }: Change): string => `${action} ${kind} ${name}`;
+export const titleOf = ({ action, kind, name }: Change): string => `${action} ${kind} ${name}`;
 
 /** A change that several phases could make is reported by the first. */
 export function changesOf(
@@ -73,7 +75,7 @@ export async function planRun(
     ],
     billed: billedItems(document.spec, snapshot.finalLayout, snapshot.blueprint),
   };
-  return { snapshot, plan, unasked: remarks.unchecked };
+  return { snapshot, plan, unasked: remarks.unchecked, remarks: remarks.warnings };
 }
 
 /** What is left of a plan whose machines cannot be drained. */

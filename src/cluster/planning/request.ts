@@ -43,6 +43,7 @@ export async function requestFor(
   cluster: ClusterHandle,
   options: PlanOptions & LockOptions,
   intent: Intent = {},
+  newId: string = randomId(cluster.context.runtime.random),
 ): Promise<() => PlanRequest> {
   const { context, target, record } = cluster;
   const { only } = options;
@@ -53,7 +54,6 @@ export async function requestFor(
   await awaitDeletion(cluster, options.lockTimeoutMs);
   const mustExist = !given || intent.newImages;
   if (mustExist && !(await recordToApplyOn(cluster))) throw cluster.notFound();
-  const newId = randomId(context.runtime.random);
   const userAddons = given && (await userAddonsOf(context.runtime, given, options, record.head?.id ?? newId));
   return () => {
     if (mustExist && !record.head) throw cluster.notFound();

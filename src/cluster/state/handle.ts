@@ -18,8 +18,9 @@ import type { Place } from '../context/results.ts';
 import { type RunContext, withContext } from '../context/run-context.ts';
 import type { ResolvedTarget } from '../context/target.ts';
 import { withLease } from './lease.ts';
-import { type ClusterRecord, entryTags, readRecord, type RecordView } from './record.ts';
-import type { Recorded } from './record-format.ts';
+import { adoptionHint, type ClusterRecord, entryTags, readRecord, type RecordView } from './record.ts';
+import type { Body, HeadFields, Recorded } from './record-format.ts';
+import { readRemains } from './remains.ts';
 import { ClusterSecrets, secretsPlace, type SecretsView } from './secret-store.ts';
 import { openSite } from './site.ts';
 
@@ -90,11 +91,17 @@ export class ClusterHandle {
     const ids = await this.lostIds();
     const whole = this.record.whole();
     if (!whole && ids.length > 0) {
-      const hint = '`keelson status` shows its machines, and `keelson destroy` removes it.';
+      const hint = adoptionHint(ids.join(' or '));
       throw new KeelsonError('corrupt', `The record of cluster ${this.name} (id ${ids.join(', ')}) is lost`, hint);
     }
     if (whole) this.#required = { id: this.#required?.id ?? whole.head.id, deleting };
     return this.recorded;
+  }
+
+  /** Goes by this record from now on, although the store does not have it yet. */
+  presume(head: HeadFields, body: Body): void {
+    this.record.draft(head, body);
+    this.#required = { id: head.id, deleting: false };
   }
 
   /** After `require`, which it checks again: while this run waited for the lease, another cluster may have taken the name. */
@@ -115,7 +122,9 @@ export class ClusterHandle {
   }
 
   #secretStore(identity: ClusterIdentity = this.identity): ClusterSecrets {
-    const place = secretsPlace(this.record.body, this.target.document);
+    const { head, body, entries } = this.record;
+    const kept = identity.id === head?.id ? undefined : readRemains(entries, identity.id);
+    const place = secretsPlace(kept?.document ?? body?.document, this.target.document);
     const key = stableJson([identity, place]);
     const store = this.#secretStores.get(key) ?? new ClusterSecrets(this.context, identity, place);
     this.#secretStores.set(key, store);

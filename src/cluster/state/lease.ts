@@ -37,6 +37,7 @@ export async function withLease<T>(
     settled = true;
     return result;
   } finally {
+    record.dropDraft();
     // Nothing else is running now, and the lease must be freed even after an interrupt.
     const release = (): Promise<void> => lease.release({ settled, erase: !record.head });
     await context.cleanUp(RELEASE_WITHIN_MS, release).catch((error: unknown) => {

@@ -26,8 +26,11 @@ const BODY = 'body-';
 const ENTRY = /^(head-[a-z0-9]{10}|body-[a-z0-9]{10}-\d+of\d+)$/;
 const CHUNKS_VISIBLE_WITHIN_MS = 5000;
 
+export const adoptionHint = (id: string): string =>
+  `Rebuild the record from the cluster's spec with \`keelson apply --adopt ${id}\`, which replaces no machine.`;
+
 export function corrupt(name: string, what: string): KeelsonError {
-  const hint = `Restore the cloud store's entries, or remove the cluster with \`keelson destroy\`.`;
+  const hint = `\`keelson list\` shows its id. ${adoptionHint('ID')}`;
   return new KeelsonError('corrupt', `The record of cluster ${name} is damaged: ${what}`, hint);
 }
 
@@ -68,6 +71,8 @@ export class ClusterRecord {
   readonly #owner: string | undefined;
   readonly #wantedId: string | undefined;
   #names = new Set<string>();
+  /** While `head` and `body` are only a draft: what the store holds. */
+  #stored: Partial<Recorded> | undefined;
 
   /** With an `owner`, another owner's record cannot even be read. `wantedId` chooses among several heads. */
   constructor(
@@ -85,6 +90,7 @@ export class ClusterRecord {
 
   /** A listing can fall between another run's writes, so a head with no body is read again for a while. */
   async read(known?: Entries): Promise<this> {
+    this.#stored = undefined;
     let first = known;
     let ids: string[] = [];
     let id: string | undefined;
@@ -137,8 +143,27 @@ export class ClusterRecord {
     return [...this.#names].filter((entry) => entry.startsWith(BODY) && !entry.startsWith(`${this.head?.body}-`));
   }
 
+  /** Stands in for a record that is to be made anew, so that a run can plan and look with it. Nothing is written until `commit`. */
+  draft(fields: HeadFields, body: Body): void {
+    this.#stored ??= { head: this.head, body: this.body };
+    this.head = { ...fields, version: RECORD_VERSION, body: '' };
+    this.body = body;
+  }
+
+  dropDraft(): void {
+    if (this.#stored) ({ head: this.head, body: this.body } = this.#stored);
+    this.#stored = undefined;
+  }
+
+  async commit(): Promise<void> {
+    const { head, body } = this;
+    this.dropDraft();
+    if (head) await this.save(head, body);
+  }
+
   /** Writes only what differs. */
   async save(fields: HeadFields, body: Body | undefined = this.body): Promise<void> {
+    if (this.#stored && body) return this.draft(fields, body);
     const tags = entryTags({ name: this.name, id: fields.id }, 'record', body?.document.spec.tags);
     let chunks = this.head?.body ?? '';
     if (body && !same(body, this.body)) {
@@ -180,7 +205,7 @@ export class ClusterRecord {
 }
 
 /** The record without its writes. */
-export type RecordView = Readonly<Omit<ClusterRecord, 'save' | 'update' | 'retag' | 'erase'>>;
+export type RecordView = Readonly<Omit<ClusterRecord, 'save' | 'update' | 'commit' | 'retag' | 'erase'>>;
 
 export function entryTags(cluster: ClusterIdentity, key: string, userTags: Tags = {}): Tags {
   return { ...userTags, ...ownerTags(cluster, key) };

@@ -1,30 +1,44 @@
 // A cluster's secrets: chunks in the secret store, which count once the record's head names them.
+import * as z from 'zod';
 import { KeelsonError, messageOf } from '../../base/errors.ts';
 import { CLUSTER_ID, type ClusterIdentity, randomId } from '../../base/identity.ts';
 import type { Runtime } from '../../base/runtime.ts';
 import { faultOf } from '../../engine/faults.ts';
 import { poll } from '../../engine/patience.ts';
-import { type Entries, hasChunks, readChunks, type Store, type Tags, writeChunks } from '../../engine/store.ts';
+import {
+  type Entries,
+  hasChunks,
+  readChunks,
+  type Store,
+  type Tags,
+  valueNames,
+  writeChunks,
+} from '../../engine/store.ts';
 import { type Secrets, secretsSchema } from '../../model/secrets.ts';
 import type { Cluster, ClusterSpec } from '../../spec/schema/index.ts';
 import { storeName, storeOfOperator } from '../context/operator-hooks.ts';
 import type { RunContext } from '../context/run-context.ts';
 import { entryTags } from './record.ts';
-import type { Body, Head } from './record-format.ts';
+import type { Head } from './record-format.ts';
 import { secretFile, secretFilePath } from './secret-file.ts';
 import { fitting } from './stored-spec.ts';
 
 const VISIBLE_WITHIN_MS = 5000;
 const PUT_BACK = 'put them back with `keelson restore BACKUP --only secrets`';
 
-function parseSecrets(entries: Entries, chunks: string): Secrets | undefined {
+const keysSchema = z.object({ backupKeys: z.array(z.string()).optional() });
+
+function parseValue<T>(schema: z.ZodType<T>, entries: Entries, chunks: string): T | undefined {
   try {
-    return fitting(secretsSchema, readChunks(entries, chunks));
+    return fitting(schema, readChunks(entries, chunks));
   } catch {
     // The parser's own message could quote the secrets.
     return undefined;
   }
 }
+
+const parseSecrets = (entries: Entries, chunks: string): Secrets | undefined =>
+  parseValue(secretsSchema, entries, chunks);
 
 /** The ids of the clusters that have entries in a secret store. */
 export async function idsWithSecrets(store: Store): Promise<string[]> {
@@ -33,8 +47,11 @@ export async function idsWithSecrets(store: Store): Promise<string[]> {
 }
 
 /** The record says which store it is; a spec at hand knows better where a file is on this computer. */
-export function secretsPlace(body: Body | undefined, given: Cluster | undefined): ClusterSpec['secrets'] | undefined {
-  const recorded = body?.document.spec.secrets;
+export function secretsPlace(
+  stored: Cluster | undefined,
+  given: Cluster | undefined,
+): ClusterSpec['secrets'] | undefined {
+  const recorded = stored?.spec.secrets;
   return given && (!recorded || recorded.store === given.spec.secrets.store) ? given.spec.secrets : recorded;
 }
 
@@ -81,6 +98,27 @@ export class ClusterSecrets {
       `${this.#missing}, or unreadable`,
       `New ones would lock out its machines, so none are made. If you have a backup, ${PUT_BACK}.`,
     );
+  }
+
+  /** Every whole set of this cluster's secrets, by its pointer. For when no head names one. */
+  async sets(): Promise<Map<string, Secrets>> {
+    const entries = await this.#store.list();
+    const sets = valueNames(await this.#names()).map((chunks) => [chunks, parseSecrets(entries, chunks)] as const);
+    return new Map(sets.flatMap(([chunks, secrets]) => (secrets ? [[chunks, secrets]] : [])));
+  }
+
+  /** Those of the secrets, and those that `destroy` kept. */
+  async backupKeys(): Promise<string[]> {
+    const entries = await this.#store.list();
+    const values = valueNames(await this.#names()).map((chunks) => parseValue(keysSchema, entries, chunks));
+    return [...new Set(values.flatMap((value) => value?.backupKeys ?? []))];
+  }
+
+  /** Writes the backup keys apart from the other secrets, and gives the pointer that `prune` must keep. */
+  async keep(backupKeys: readonly string[], userTags: Tags): Promise<string> {
+    const chunks = `${this.#cluster.id}-kept-${randomId(this.#runtime.random)}`;
+    await writeChunks(this.#store, chunks, { backupKeys }, entryTags(this.#cluster, 'secrets', userTags));
+    return chunks;
   }
 
   get #missing(): string {
@@ -134,4 +172,4 @@ export class ClusterSecrets {
 }
 
 /** The store without its writes. */
-export type SecretsView = Omit<ClusterSecrets, 'write' | 'prune' | 'retag'>;
+export type SecretsView = Omit<ClusterSecrets, 'write' | 'keep' | 'prune' | 'retag'>;

@@ -1,6 +1,8 @@
 import { type ClusterIdentity, PROTECTION_TAG } from '../../base/identity.ts';
 import type { Cloud, Site } from '../../clouds/provider.ts';
+import type { Kind } from '../../engine/resource.ts';
 import { deriveSecret, type Secrets } from '../../model/secrets.ts';
+import type { ClusterSpec } from '../../spec/schema/index.ts';
 import type { Body } from './record-format.ts';
 
 /** One cluster's resources in its cloud. With no `body` the record is lost, and only tags say what is the cluster's. */
@@ -17,4 +19,10 @@ export function openSite(
     hadBucket: body?.hadBucket,
     deriveSecret: secrets && (async (label) => deriveSecret(await secrets(), label)),
   });
+}
+
+/** The kinds that hold the backups of a cluster that has no record. A spec may name a bucket that is not its own. */
+export function backupKinds(cloud: Cloud, cluster: ClusterIdentity, spec: ClusterSpec | undefined): Kind[] {
+  const { kinds } = cloud.open({ cluster, spec, placement: undefined, retiredTags: [], notes: [], hadBucket: true });
+  return kinds.filter(({ holdsBackups }) => holdsBackups);
 }

@@ -28,7 +28,7 @@ export function lossOf(facts: KubernetesFacts, { hopeful }: { hopeful: boolean }
       ? 'none of its control plane members is left'
       : `only ${left.length} of its ${known.length} etcd members ${left.length === 1 ? 'is' : 'are'} left`;
   const first = left.length === 0 ? '' : ' `keelson backup` can still save what a member that is left holds.';
-  const hint = `Keelson never initialises a cluster twice. Run \`keelson restore\` with a backup, or destroy it.${first}`;
+  const hint = `Keelson never initialises a cluster twice. Run \`keelson restore\` with a backup. Without one, it can only be destroyed.${first}`;
   return new KeelsonError('kubernetes', `${facts.cluster.name} needs a restore: ${why}`, hint);
 }
 

@@ -47,8 +47,8 @@ async function demolish(run: Run, writer: ClusterWriter, object: ClusterObject):
     }
     // No apply runs for a deleted object, so an explicit false is taken to the record here.
     const unprotect = spec.deletionProtection === false;
-    const { volumes } = annotationsOf(metadata);
-    return destroyOwned(at, { ...options, confirm, unprotect, volumes, id: writer.status.id });
+    const { volumes, backups } = annotationsOf(metadata);
+    return destroyOwned(at, { ...options, confirm, unprotect, volumes, backups, id: writer.status.id });
   };
   const listener = { beforeWrite: () => writer.claim(), onEvent: progress.onEvent };
   const wasOurs = await withAccess(run, object, listener, (access) =>
@@ -59,7 +59,9 @@ async function demolish(run: Run, writer: ClusterWriter, object: ClusterObject):
         throw error;
       }),
   );
-  if (wasOurs) await writer.tell('Normal', 'Deleted', 'Nothing of the cluster is left');
+  const keeps = [annotationsOf(metadata).volumes, annotationsOf(metadata).backups].includes('keep');
+  if (wasOurs)
+    await writer.tell('Normal', 'Deleted', `Nothing of the cluster is left${keeps ? ' but what you keep' : ''}`);
   else await writer.tell('Warning', 'NotOwned', "The cluster of this name is not this object's, and is left alone");
 }
 

@@ -6,6 +6,7 @@ const INSTEAD: Record<ErrorReason, string> = {
   'disruption-not-allowed': `To let it go ahead, annotate the Cluster with ${GROUP}/allow-disruption=true.`,
   'ssh-not-allowed': "Put the operator's address in spec.ssh.allowedCidrs.",
   'volumes-undecided': `Annotate the Cluster with ${GROUP}/volumes=delete or ${GROUP}/volumes=keep.`,
+  'backups-undecided': `Annotate the Cluster with ${GROUP}/backups=delete or ${GROUP}/backups=keep.`,
   'deletion-protected': `Set spec.deletionProtection to false, or annotate ${GROUP}/deletion-policy=orphan.`,
 };
 

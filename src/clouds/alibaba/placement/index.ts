@@ -145,7 +145,9 @@ export async function place(api: Api, request: PlacementRequest): Promise<Placem
     offers: (type, zone) => !!(previous ? offered.get(zone)?.has(type) : offered.get(zone)?.get(type)),
   });
 
-  const balancing = earlier?.balancerZones ?? chooseBalancerZones(zones, idsOf(await balancerZones(api)), namedZones);
+  const balancing = earlier?.balancerZones.length
+    ? earlier.balancerZones
+    : chooseBalancerZones(zones, idsOf(await balancerZones(api)), namedZones);
   const needsNat = !existing && spec.network.topology === 'private' && spec.network.nat !== 'none';
   const [natZone, image] = await allFinished([
     needsNat ? (earlier?.natZone ?? chooseNatZone(api, [...zones, ...balancing])) : undefined,

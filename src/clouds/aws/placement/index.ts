@@ -116,7 +116,7 @@ export async function place(aws: Aws, request: PlacementRequest): Promise<Placem
     refuseUnusableBucket(s3Buckets(aws), request),
     ...poolsOf(spec).map(({ fields, path }) => checkIdentity(aws, fields, path)),
   ]);
-  const networkCidr = previous?.networkCidr ?? found?.networkCidr ?? required(spec.network.cidr, 'spec.network.cidr');
+  const networkCidr = previous?.networkCidr || found?.networkCidr || required(spec.network.cidr, 'spec.network.cidr');
   const retiring = (before?.dnsNames ?? [])
     .slice(0, converged ? 1 : undefined)
     .filter((old) => !dnsNames.some(({ zoneId, name }) => zoneId === old.zoneId && name === old.name));

@@ -11,7 +11,7 @@ export const placeIn = (path: string): string => path.split('/')[3] ?? '';
 export const collectionIn = (path: string): string => path.split('/').at(-2) ?? '';
 
 const text = z.string().optional();
-const link = z.string().transform(pathOf);
+export const link = z.string().transform(pathOf);
 const links = z.array(link).default([]);
 const texts = z.array(z.string()).default([]);
 

@@ -61,7 +61,7 @@ async function checkServices(api: OpenStack, spec: ClusterSpec): Promise<void> {
   }
 }
 
-async function zoneNames(api: OpenStack, service: 'nova' | 'cinder'): Promise<string[]> {
+export async function zoneNames(api: OpenStack, service: 'nova' | 'cinder'): Promise<string[]> {
   return (await api.list(zonesOf(service))).flatMap(({ zoneName, zoneState }) =>
     zoneState.available ? [zoneName] : [],
   );

@@ -22,7 +22,7 @@ function show(value: unknown): string {
   return text.length > SHOWN_VALUE_LENGTH ? `${text.slice(0, SHOWN_VALUE_LENGTH)}…` : text;
 }
 
-function refuse(heading: string, changes: readonly FieldChange[], hint: string): void {
+export function refuseChanges(heading: string, changes: readonly FieldChange[], hint: string): void {
   const lines = new Set(changes.map(({ path, from, to }) => `  ${path}: from ${show(from)} to ${show(to)}`));
   if (lines.size > 0) throw new KeelsonError('refused', [heading, ...lines].join('\n'), hint);
 }
@@ -32,7 +32,7 @@ export function refuseFixedChanges(name: string, head: Head, before: ClusterSpec
   const growing = changes.some(({ path }) => /\.existing\.\w+Ids$/.test(path))
     ? ' A list of existing ids may grow: to add a subnet, keep every id that is there and write the new one beside them.'
     : '';
-  refuse(
+  refuseChanges(
     `Cluster ${name} already exists (id ${head.id}), and these fields cannot change after creation:`,
     changes,
     `Put the old values back (\`keelson get\` prints them), or give the new cluster another name.${growing}`,
@@ -44,7 +44,7 @@ const KUBELET_SKEW = 3;
 const VERSION = 'spec.kubernetes.version';
 
 function refuseVersion(from: string, to: string, why: string, hint: string): void {
-  refuse(why, [{ path: VERSION, from, to }], hint);
+  refuseChanges(why, [{ path: VERSION, from, to }], hint);
 }
 
 export function refuseVersionChange(previous: Body, { kubernetes: { version: to } }: ClusterSpec): void {
@@ -89,7 +89,7 @@ export function refuseStrandedMembers(previous: Body, { placement }: Body, view:
     ({ zone }) => previous.placement.zones.includes(zone) && !placement.zones.includes(zone),
   );
   if (stranded.length === 0) return;
-  refuse(
+  refuseChanges(
     `A zone cannot be dropped while it holds the control plane (${stranded.map(({ name, zone }) => `${name} in ${zone}`).join(', ')}):`,
     [{ path: 'spec.zones', from: previous.placement.zones, to: placement.zones }],
     "Keep the zone. To move workers out of it, set their pool's zones.",
@@ -103,7 +103,7 @@ export function refuseUndrained({ declared }: Diff): void {
       ? change.fields.map((field) => ({ ...field, path: `${resource.address} ${field.path}` }))
       : [],
   );
-  refuse(
+  refuseChanges(
     'The cloud can make these changes only by deleting running machines all at once:',
     fields,
     'Add a pool with the new values and remove this one: its nodes are then drained first.',
@@ -114,4 +114,11 @@ export function refuseOversizedUserData(cloud: Cloud, { spec }: Cluster): void {
   const problems = poolsOf(spec).flatMap(({ name }) => userDataProblem(spec, name, cloud.userData) ?? []);
   if (problems.length === 0) return;
   throw new KeelsonError('refused', problems.join('\n'), 'Have a short script fetch the rest, or put it in the image.');
+}
+
+/** To Kubernetes, starting on older data is an upgrade, and the same limits hold. */
+export function refuseSkew({ kubernetesVersion }: { kubernetesVersion: string }, version: string): void {
+  if ([0, 1].includes(minorOf(version) - minorOf(kubernetesVersion))) return;
+  const message = `The backup is of Kubernetes ${kubernetesVersion}, and the cluster is at ${version}`;
+  throw new KeelsonError('refused', message, "Use a backup of the cluster's minor version, or of the one before.");
 }

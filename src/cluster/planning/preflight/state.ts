@@ -3,6 +3,7 @@ import { KeelsonError } from '../../../base/errors.ts';
 import { poll } from '../../../engine/patience.ts';
 import type { ClusterHandle } from '../../state/handle.ts';
 import type { Recorded } from '../../state/record-format.ts';
+import { adoptionHint } from '../../state/record.ts';
 
 /** A record says nothing of use while another run deletes it, so a run that queues waits before it looks. */
 export async function awaitDeletion(cluster: ClusterHandle, timeoutMs = 0): Promise<void> {
@@ -29,6 +30,6 @@ export async function recordToApplyOn(cluster: ClusterHandle, holdsLease = false
   throw new KeelsonError(
     'refused',
     `Resources of a cluster named ${name} exist (id ${ids.join(', ')}), but its record is lost`,
-    'A second cluster beside them would be a twin. Remove them with `keelson destroy`, or choose another name.',
+    `${adoptionHint(ids.join(' or '))} For a new cluster, choose another name.`,
   );
 }
