@@ -190,6 +190,11 @@ const REASONS: Record<ErrorReason, [meaning: string, command: string, library: s
     'Set `ssh.allowedCidrs`, or pass `--allow`.',
     'Set `ssh.allowedCidrs`, or pass `allow`.',
   ],
+  'backups-undecided': [
+    "The cluster's bucket holds backups.",
+    'Pass `--delete-backups` or `--keep-backups`.',
+    "Pass `backups: 'delete'` or `backups: 'keep'`.",
+  ],
   'volumes-undecided': [
     "The cluster has persistent volumes' disks.",
     'Pass `--delete-volumes` or `--keep-volumes`.',
