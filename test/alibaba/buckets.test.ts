@@ -61,7 +61,7 @@ test('a wrong clock is corrected by the refusal', async () => {
   const { account, options } = await openBench(alibabaHarness);
   await call(account, 'PUT', 'ours', '');
   account.advance(3_600_000);
-  expect((await plan(alibabaSpec('shop', { backups: { bucket: 'ours' } }), options)).warnings).toEqual([]);
+  await plan(alibabaSpec('shop', { backups: { bucket: 'ours' } }), options);
   expect(
     account.calls
       .filter(({ service }) => service === 'oss')

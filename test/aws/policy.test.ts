@@ -72,6 +72,17 @@ test('the largest spec fits a managed policy, and the policy for any spec has al
   expect(document.Statement.flatMap(({ Action }) => Action).filter((action) => !any.includes(action))).toEqual([]);
 });
 
+test('a usual spec with backups fits too, and a larger one says how to split it', async () => {
+  const backups = { backups: {} };
+  const usual = awsSpec('storefront-production', backups, { region: 'ap-southeast-2', accountId: ACCOUNT });
+  expect((await policy({ ...usual, spec: { ...usual.spec, zones: undefined } }, 'apply')).notes).toEqual([]);
+  const large = largest(pools(() => ({}), 1));
+  const { document, notes } = await policy({ ...large, spec: { ...large.spec, ...backups } }, 'apply');
+  expect(notes).toEqual([expect.stringContaining('those for S3')]);
+  const Statement = document.Statement.filter(({ Action }) => !Action[0].startsWith('s3:'));
+  expect(JSON.stringify({ ...document, Statement }).length).toBeLessThanOrEqual(6144);
+});
+
 test('a policy that names too many borrowed roles says how to split it', async () => {
   const spec = largest(
     pools((index) => ({ identity: { existing: `arn:aws:iam::${ACCOUNT}:role/machines-${index}` } }), 30),

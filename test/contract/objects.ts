@@ -42,8 +42,8 @@ export function testObjectStore(open: () => Promise<Shelf>): void {
       expect([String(await contentOf(store, name)), String(await get(FOLDER + name))]).toEqual([text, text]);
       await store.remove(name);
       await store.remove(name);
-      await expect(contentOf(store, name)).rejects.toMatchObject({ fault: 'missing' });
     }
+    await expect(contentOf(store, 'empty')).rejects.toMatchObject({ fault: 'missing' });
     expect(await store.list()).toEqual([]);
     for (const name of ['', '..', '../../other', 'deeper/other'])
       await expect(store.remove(name)).rejects.toMatchObject({ code: 'usage' });

@@ -37,7 +37,9 @@ describeBuckets('GCP', gcpHarness, {
     account.send('POST', `/storage/v1/b?project=${PROJECT.split('/')[1]}`, { name, versioning: { enabled: true } }),
   put: (account, bucket, name, text) => upload(account, bucket, { uploadType: 'media', name }, text),
   async get({ directUrl }, bucket, key) {
-    return Buffer.from(await (await fetch(`${directUrl}${pathOf(bucket, key)}?alt=media`, { headers })).arrayBuffer());
+    return Buffer.from(
+      await (await fetch(`${directUrl}/download${pathOf(bucket, key)}?alt=media`, { headers })).arrayBuffer(),
+    );
   },
   beginUpload: (account, bucket, name) => upload(account, bucket, { uploadType: 'resumable', name }),
   keys: async (account, bucket) => (await objectsIn(account, bucket)).map(({ name }) => name),
@@ -54,7 +56,7 @@ test("a cluster of 0.1.0, whose machines' scopes allow no writing, is told to up
   const { state } = JSON.parse(sandbox);
   const open = () => openSandboxAccount('gcp', { ...simulator, open: (world) => simulator.open(world, state) });
   const { options } = await openBench({ open });
-  const backedUp = { ...spec, spec: { ...spec.spec, backups: {} } };
+  const backedUp = { ...spec, spec: { ...spec.spec, api: { allowedCidrs: ['0.0.0.0/0'] }, backups: {} } };
   expect(await failureOf(plan(backedUp, options))).toMatchObject({
     code: 'refused',
     message: expect.stringMatching(/^spec.backups: the access scopes of /),

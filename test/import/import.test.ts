@@ -9,6 +9,7 @@ import { SEEDED } from '../spec/support.ts';
 import { runCli } from '../support/cli.ts';
 
 const fixture = (tool: string) => readFileSync(`test/import/fixtures/${tool}.yaml`, 'utf8');
+const USUAL_BACKUPS = { every: '1h', keep: { hourly: 24, daily: 14 } };
 const ENV = { NAME: 'web', VERSION: 'v1.34.3', REGION: 'us-central1', OWNER: 'a: b\n# $(id) "' };
 
 function imported(content: string | Uint8Array, env: Record<string, string> = ENV) {
@@ -28,6 +29,7 @@ test('kOps', () => {
       },
     },
     zones: ['eu-west-1a', 'eu-west-1b'],
+    backups: { every: '15m', keep: { hourly: 168, daily: 90 } },
     kubernetes: {
       version: '1.33.1',
       kubelet: { maxPods: 50, evictionHard: { 'memory.available': '200Mi' } },
@@ -68,12 +70,33 @@ test('kOps', () => {
   ]);
 });
 
+test("kOps's schedule for backups carries over, but on OpenStack, where a note says what they need", () => {
+  const env = [{ name: 'ETCD_MANAGER_HOURLY_BACKUPS_RETENTION', value: '2d' }];
+  const source = (cloudProvider: string, manager: object) =>
+    JSON.stringify({
+      apiVersion: 'kops.k8s.io/v1alpha2',
+      kind: 'Cluster',
+      metadata: { name: 'shop' },
+      spec: { cloudProvider, etcdClusters: [{ name: 'main', manager }] },
+    });
+  const own = imported(source('aws', { backupInterval: '1h0m0s', backupRetentionDays: 30, env }));
+  expect(own.spec.backups).toEqual({ every: '1h0m0s', keep: { hourly: 48, daily: 30 } });
+  expect(own.left.join()).not.toContain('manager');
+  const yearly = [{ name: 'ETCD_MANAGER_DAILY_BACKUPS_RETENTION', value: '1y' }];
+  expect(imported(source('aws', { env: yearly })).spec.backups.keep.daily).toBe(365);
+
+  const { document, notes } = importCluster([{ name: 'in.yaml', content: source('openstack', { env }) }], {});
+  expect(document).not.toHaveProperty('spec.backups');
+  expect(notes).toContainEqual({ path: 'spec.backups', message: expect.stringContaining('need a bucket') });
+});
+
 test('Cluster API, through a ClusterClass', () => {
   const { name, spec, left, gaps } = imported(fixture('cluster-api'));
   const machine = { image: 'k8s-web', confidential: 'sev-snp', instanceMetadata: { owner: ENV.OWNER } };
   expect([name, gaps]).toEqual(['web', []]);
   expect(spec).toEqual({
     cloud: { gcp: { project: 'my-project', region: 'us-central1' } },
+    backups: USUAL_BACKUPS,
     kubernetes: { version: '1.34.3', apiServer: { args: [{ name: 'profiling', value: 'false' }] } },
     network: { podCidrs: ['192.168.0.0/16'], cni: 'flannel' },
     api: { allowedCidrs: ['0.0.0.0/0'] },
@@ -150,6 +173,7 @@ test("KubeOne, with Terraform's output", () => {
   ]);
   expect(spec).toEqual({
     cloud: { aws: { region: 'eu-west-3' } },
+    backups: USUAL_BACKUPS,
     zones: ['eu-west-3a'],
     kubernetes: { version: '1.33.0' },
     network: { podCidrs: ['10.244.0.0/16'], cni: 'none' },

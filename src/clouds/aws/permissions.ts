@@ -103,6 +103,12 @@ function allow(Action: readonly string[], Resource: string | string[], Condition
   return when(Action.length > 0 && Resource.length > 0, { Effect: 'Allow', Action, Resource, Condition });
 }
 
+/** For a managed policy's length. Whoever may delete the cluster's own bucket gains nothing by reading all of it. */
+function shortened(actions: string[]): string[] {
+  if (!actions.includes('s3:DeleteBucket')) return actions;
+  return [...new Set(actions.map((action) => action.replace(/^(s3:(Get|ListBucket|DeleteObject)).*/, '$1*')))];
+}
+
 export function policy(request: PolicyRequest): Policy {
   const { spec, purpose } = request;
   const block = required(spec.cloud.aws, 'the AWS block');
@@ -158,7 +164,7 @@ export function policy(request: PolicyRequest): Policy {
     }),
     ...when(purpose !== 'plan', diskKeyUse(aws)),
     ...bucketGrants(request, kinds, 's3', ANY_ID).flatMap(({ actions, place }) =>
-      allow(actions, arnsOf(partition, place)),
+      allow(shortened(actions), arnsOf(partition, place)),
     ),
   ];
   const document = { Version: '2012-10-17', Statement };

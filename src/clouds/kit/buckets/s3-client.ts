@@ -79,6 +79,9 @@ function regionNamedBy(reply: IncomingMessage, { Region, Endpoint = '' }: Refusa
   return /^[\w-]{1,64}$/.test(region ?? '') ? region : undefined;
 }
 
+const requestIdOf = (reply: IncomingMessage): string | undefined =>
+  headerOf(reply, 'x-amz-request-id') ?? headerOf(reply, 'x-oss-request-id');
+
 /** A sound reply to a write may have no body. */
 interface Answer {
   reply: IncomingMessage;
@@ -129,7 +132,7 @@ export class S3Client {
     const signer = await keys();
     return calls.send(call, async (trace) => {
       const answer = await this.#attempt(request, signer, streams);
-      trace.requestId = headerOf(answer.reply, service === 's3' ? 'x-amz-request-id' : 'x-oss-request-id');
+      trace.requestId = requestIdOf(answer.reply);
       const result = read(answer);
       if (result === undefined) throw foreignReply(this.#nameOf(request), answer.reply.statusCode ?? 0, owner);
       return result;
@@ -153,7 +156,7 @@ export class S3Client {
       this.#clock.saw(reply.headers.date);
       const named = regionNamedBy(reply, refusal) ?? region;
       if (corrections === 2 || (named === region && refusal.Code !== 'RequestTimeTooSkewed'))
-        throw this.#errorOf(name, status, refusal);
+        throw this.#errorOf(name, status, { RequestId: requestIdOf(reply), ...refusal });
       this.#region = named;
     }
   }

@@ -23,8 +23,9 @@ export function parseXml(text: string): { root: string; content: unknown } | und
 export const many = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
   z.preprocess((value) => [value ?? []].flat(), z.array(item)).default([]);
 
-/** An element with no children is read as an empty text. */
-export const element = <T>(fields: z.ZodType<T>): z.ZodType<T> => z.preprocess((value) => value || {}, fields);
+/** An element with no children is read as an empty text, or left out. */
+export const element = <T>(fields: z.ZodType<T>): z.ZodType<T> =>
+  z.preprocess((value) => value || {}, fields).prefault('');
 
 export const taggingSchema: z.ZodType<Tags> = z
   .object({ TagSet: element(z.object({ Tag: many(z.object({ Key: z.string(), Value: z.string().default('') })) })) })

@@ -41,8 +41,10 @@ const REFUSALS: Record<Refusal, [code: string, message: string, status: number]>
   quota: ['TooManyBuckets', 'You have attempted to create more buckets than allowed.', 400],
 };
 
+const REQUEST_ID = '0'.repeat(24);
+
 const failure = (Code: string, Message: string, status: number, more?: Doc): Reply =>
-  xml({ Error: { Code, Message, RequestId: '000000000000000000000000', ...more } }, status);
+  xml({ Error: { Code, Message, RequestId: REQUEST_ID, ...more } }, status);
 
 export function receiveOss(request: Request, present: () => Moment): Received | undefined {
   const { method, url, headers, body } = request;
@@ -73,7 +75,8 @@ export function receiveOss(request: Request, present: () => Moment): Received | 
     describe: () => [`${method} ${url.pathname}${url.search}`, key ? '' : body].join(' ').trimEnd(),
     perform() {
       try {
-        return perform();
+        const reply = perform();
+        return { ...reply, headers: { ...reply.headers, 'x-oss-request-id': REQUEST_ID } };
       } catch (error) {
         if (!(error instanceof Refused)) throw error;
         return failure(error.code, error.message, error.status);

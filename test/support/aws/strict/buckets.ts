@@ -1,5 +1,5 @@
 // What S3 demands and moto does not: the bucket's own region, its expected owner, and sound bodies.
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { error, failure, type Reply, succeeded } from '../reply.ts';
 import { changed, type Request, signerOf } from '../request.ts';
 import { type Layer, Passing, type View } from './layer.ts';
@@ -46,6 +46,6 @@ export function buckets(view: View): Layer {
     const isNew = action === 'CreateBucket' && !homes.has(params.Bucket);
     const reply = refusalOf(request) ?? (await next(isCut ? changed(request, { 'max-keys': `${pageSize}` }) : request));
     if (isNew && succeeded(reply)) young.add(params.Bucket, true);
-    return reply;
+    return { ...reply, headers: { 'x-amz-request-id': randomUUID(), ...reply.headers } };
   };
 }
