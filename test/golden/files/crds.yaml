@@ -638,6 +638,24 @@
                       path:
                         type: string
                         pattern: ^[^\p{Cc}]+$
+                  backups:
+                    type: object
+                    properties:
+                      every:
+                        type: string
+                      keep:
+                        type: object
+                        properties:
+                          hourly:
+                            type: integer
+                            minimum: 0
+                            maximum: 1000
+                          daily:
+                            type: integer
+                            minimum: 0
+                            maximum: 3660
+                      bucket:
+                        type: string
                   addons:
                     type: array
                     items:

@@ -7,6 +7,7 @@
 - closeBastion
 - destroy
 - drawGraph
+- exportBackupKey
 - get
 - graph
 - importSpec
@@ -14,6 +15,7 @@
 - jsonSchema
 - kubeconfig
 - list
+- listBackups
 - logs
 - openBastion
 - parseSpec

@@ -629,6 +629,31 @@ properties:
             type: string
             pattern: ^[^\p{Cc}]+$
         additionalProperties: false
+      backups:
+        type: object
+        properties:
+          every:
+            default: 1h
+            type: string
+          keep:
+            default: {}
+            type: object
+            properties:
+              hourly:
+                default: 24
+                type: integer
+                minimum: 0
+                maximum: 1000
+              daily:
+                default: 14
+                type: integer
+                minimum: 0
+                maximum: 3660
+            additionalProperties: false
+          bucket:
+            type: string
+            maxLength: 300
+        additionalProperties: false
       addons:
         default: []
         type: array

@@ -1,6 +1,6 @@
 join-token: 424b563812ae99fd
 admitted-only: 21bcdefaf2d1a13e
-steward: b99325c9acd86d93
+steward: 89f75d9ea1ac3cef
 admin-access: 3cf6977539c5e53f
 kubelet-access: e55646a7db70ddc0
 dns-budget: 88d8f5da9a7be71b

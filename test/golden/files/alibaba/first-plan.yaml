@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: null
-digest: 5d0ea531374c5ef1
+digest: 36263da0e2adafdc
 changes:
   - action: create
     kind: record
@@ -462,7 +462,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: ca16ab3b
+        to: 04985d6c
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

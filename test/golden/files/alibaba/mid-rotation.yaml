@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: c6r7knfx9v
-digest: e93dfb1badb62eff
+digest: 2d54cffa970ab481
 changes:
   - action: update
     kind: record
@@ -401,7 +401,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: ca16ab3b
+        to: 04985d6c
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

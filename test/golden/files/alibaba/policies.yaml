@@ -386,3 +386,39 @@ any:
         - kms:Decrypt
       Resource:
         - acs:kms:ap-southeast-1:*:key/*
+    - Effect: Allow
+      Action:
+        - oss:AbortMultipartUpload
+        - oss:DeleteBucket
+        - oss:DeleteObject
+        - oss:DeleteObjectVersion
+        - oss:GetBucketInfo
+        - oss:GetBucketLifecycle
+        - oss:GetBucketTagging
+        - oss:GetObject
+        - oss:ListMultipartUploads
+        - oss:ListObjectVersions
+        - oss:ListObjects
+        - oss:PutBucket
+        - oss:PutBucketAcl
+        - oss:PutBucketEncryption
+        - oss:PutBucketLifecycle
+        - oss:PutBucketTagging
+        - oss:PutBucketVersioning
+        - oss:PutObject
+      Resource:
+        - acs:oss:*:*:keelson-*-*
+        - acs:oss:*:*:keelson-*-*/*
+    - Effect: Allow
+      Action:
+        - oss:AbortMultipartUpload
+        - oss:DeleteObject
+        - oss:DeleteObjectVersion
+        - oss:GetObject
+        - oss:ListMultipartUploads
+        - oss:ListObjectVersions
+        - oss:ListObjects
+        - oss:PutObject
+      Resource:
+        - acs:oss:*:*:*
+        - acs:oss:*:*:*/*-*/*

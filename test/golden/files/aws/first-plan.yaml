@@ -4,7 +4,7 @@ target:
   account: "100000000001"
   region: us-east-1
   id: null
-digest: 723bd4ee7491180e
+digest: ac2b7648f54f3ab3
 changes:
   - action: create
     kind: record
@@ -705,7 +705,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: a91409da
+        to: 3d07d44a
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

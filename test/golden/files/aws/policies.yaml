@@ -473,3 +473,33 @@ any:
         StringEquals:
           kms:ViaService:
             - ec2.us-east-1.amazonaws.com
+    - Effect: Allow
+      Action:
+        - s3:AbortMultipartUpload
+        - s3:CreateBucket
+        - s3:DeleteBucket
+        - s3:DeleteObject*
+        - s3:Get*
+        - s3:ListBucket*
+        - s3:PutBucketPublicAccessBlock
+        - s3:PutBucketTagging
+        - s3:PutBucketVersioning
+        - s3:PutEncryptionConfiguration
+        - s3:PutLifecycleConfiguration
+        - s3:PutObject
+      Resource:
+        - arn:aws:s3:::keelson-*-??????????
+        - arn:aws:s3:::keelson-*-??????????/*
+    - Effect: Allow
+      Action:
+        - s3:AbortMultipartUpload
+        - s3:DeleteObject
+        - s3:DeleteObjectVersion
+        - s3:GetObject
+        - s3:ListBucket
+        - s3:ListBucketMultipartUploads
+        - s3:ListBucketVersions
+        - s3:PutObject
+      Resource:
+        - arn:aws:s3:::*
+        - arn:aws:s3:::*/*-??????????/*

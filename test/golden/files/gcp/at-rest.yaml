@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: a30e969b255b32a8
+digest: 0fbb325ecd6143b6
 changes:
   - action: create
     kind: firewall
@@ -208,7 +208,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: ce800e35
+        to: 702a4d8c
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

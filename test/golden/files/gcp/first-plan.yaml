@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: null
-digest: 742b93ebb8f9f616
+digest: aaa7edc8d013d43c
 changes:
   - action: create
     kind: record
@@ -562,7 +562,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: ce800e35
+        to: 702a4d8c
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: 5af59700885cfcd2
+digest: da05db67f32db50a
 changes:
   - action: update
     kind: record
@@ -219,7 +219,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: ce800e35
+        to: 702a4d8c
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

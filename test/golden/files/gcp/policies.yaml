@@ -286,3 +286,12 @@ any:
     - secretmanager.secrets.update
     - secretmanager.versions.access
     - secretmanager.versions.add
+    - storage.buckets.create
+    - storage.buckets.delete
+    - storage.buckets.list
+    - storage.buckets.setIamPolicy
+    - storage.buckets.update
+    - storage.objects.create
+    - storage.objects.delete
+    - storage.objects.get
+    - storage.objects.list
