@@ -31,6 +31,7 @@ import { listen } from '../test/support/proxy/server.ts';
 import { alibabaAdapter } from '../test/support/rig/alibaba.ts';
 import { awsAdapter } from '../test/support/rig/aws.ts';
 import { gcpAdapter } from '../test/support/rig/gcp.ts';
+import { type Etcd, startEtcd } from './support/etcd.ts';
 import { peakMiBOf } from './support/measure.ts';
 import { joinRequest, nodeOf, servingRequest } from './support/nodes.ts';
 import { table, target } from './support/report.ts';
@@ -51,6 +52,8 @@ const mostCalls = (seconds: number, listing: number) => seconds / 2 + 30 + listi
 /** A fleet promises a few calls for each hundred machines. */
 const mostForListing = (size: number) => 6 + Math.ceil(size / 100) * 3;
 const SICK = 2;
+/** An emulator holds the whole backup in memory. bench/backup.ts shows that the size does not matter. */
+const SNAPSHOT_BYTES = 256 * 2 ** 20;
 /** One a second. */
 const JOINS = 120;
 /** Later, the successor that never joins would count as sick too. */
@@ -66,6 +69,7 @@ async function openCloud(name: string, size: number) {
   const count = name === 'aws' ? SICK + 1 : size;
   Object.assign(spec.spec.workers[0], { count, repair: { after: '30s' } });
   spec.spec.network = { podCidrs: ['10.128.0.0/11'] };
+  spec.spec.backups = {};
   const options = { env: account.env, clock: hastyClock() };
   await apply(spec, options);
   const cluster = { name: spec.metadata.name, id: (await status(spec, options)).id };
@@ -146,11 +150,12 @@ async function prepare(name: string, size: number) {
   return { ...cloud, name, authority, apiPort: server.port, api, create, nodeKiB: nodeBytes[0] / 1024 };
 }
 
-async function measure(scene: Awaited<ReturnType<typeof prepare>>, node: string) {
+async function measure(scene: Awaited<ReturnType<typeof prepare>>, node: string, etcd: Etcd) {
   const { name, account, api, create, machines, sick, authority, env, apiPort } = scene;
   const healthy = machines.filter(({ nodeName }) => !sick.includes(nodeName));
   const joined = healthy.filter(({ role }) => role === 'worker');
-  const steward = await startSteward({ node, cloud: name, authority, env, config: { ...scene.config, apiPort } });
+  const config = { ...scene.config, apiPort };
+  const steward = await startSteward({ node, cloud: name, authority, env, config, snapshot: etcd.answer });
   const start = performance.now();
   const elapsed = () => performance.now() - start;
   const samples = [{ at: 0, count: 0 }];
@@ -199,12 +204,16 @@ async function measure(scene: Awaited<ReturnType<typeof prepare>>, node: string)
   const writes = account.calls.filter(({ write }) => write).map((call) => call.status);
   expect.soft(writes, name).toEqual([200]);
   expect.soft(steward.log().match(/^The steward cannot.*/gm), name).toBeNull();
+  const calls = account.calls.length;
+  await steward.backUp();
+  const withBackupMiB = Math.ceil(peakMiBOf(steward.pid));
   process.kill(steward.pid);
 
   return {
     peakMiB: Math.ceil(peakMiB),
+    withBackupMiB,
     listingCalls: scene.listingCalls,
-    calls: account.calls.length,
+    calls,
     busiestMinute: busiestMinute(samples),
     servedSeconds: Math.round(servedMs / 1000),
     seconds: Math.round(seconds),
@@ -214,14 +223,16 @@ async function measure(scene: Awaited<ReturnType<typeof prepare>>, node: string)
 
 it.for(SIZES)('with %i workers, the steward keeps to its memory and its calls', async (size) => {
   const node = stewardNode();
+  const etcd = await startEtcd();
+  await etcd.growTo(SNAPSHOT_BYTES);
   const scenes = [];
   for (const name of NAMES) scenes.push(await prepare(name, size));
   // Side by side, since each mostly waits for its next listing.
-  const results = await Promise.all(scenes.map((scene) => measure(scene, node)));
+  const results = await Promise.all(scenes.map((scene) => measure(scene, node, etcd)));
   const rows = Object.fromEntries(NAMES.map((name, at) => [name, results[at]]));
   table(`The steward with ${size} workers, on Node ${execFileSync(node, ['--version']).toString().trim()}`, rows);
-  for (const [name, { peakMiB, listingCalls, busiestMinute, calls, seconds }] of Object.entries(rows)) {
-    target(`${name} ${size}, peak MiB`, peakMiB, MOST_MIB);
+  for (const [name, { withBackupMiB, listingCalls, busiestMinute, calls, seconds }] of Object.entries(rows)) {
+    target(`${name} ${size}, peak MiB`, withBackupMiB, MOST_MIB);
     target(`${name} ${size}, calls of a listing`, listingCalls, mostForListing(size));
     target(`${name} ${size}, calls in a minute`, busiestMinute, mostCalls(60, listingCalls));
     target(`${name} ${size}, calls in all`, calls, mostCalls(seconds, listingCalls));
