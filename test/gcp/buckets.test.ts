@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { openFleet } from '../../src/clouds/gcp/fleet.ts';
-import { plan } from '../../src/index.ts';
+import { plan, upgrade } from '../../src/index.ts';
 import * as simulator from '../../src/sandbox/gcp/index.ts';
 import { describeBuckets } from '../contract/buckets.ts';
 import { failureOf, openBench } from '../contract/runs.ts';
@@ -55,11 +55,17 @@ test("a cluster of 0.1.0, whose machines' scopes allow no writing, is told to up
   const { sandbox, spec } = (readFixture('gcp') as Life).states['at-rest'];
   const { state } = JSON.parse(sandbox);
   const open = () => openSandboxAccount('gcp', { ...simulator, open: (world) => simulator.open(world, state) });
-  const { options } = await openBench({ open });
+  const { account, options } = await openBench({ open });
   const backedUp = { ...spec, spec: { ...spec.spec, api: { allowedCidrs: ['0.0.0.0/0'] }, backups: {} } };
   expect(await failureOf(plan(backedUp, options))).toMatchObject({
     code: 'refused',
     message: expect.stringMatching(/^spec.backups: the access scopes of /),
     hint: expect.stringContaining('keelson upgrade'),
   });
+  await upgrade(backedUp, { ...options, allowDisruption: true, lockTimeoutMs: 120_000 });
+  // An emulator's machines cannot be drained, so only the template that would replace them is seen.
+  const { instanceGroupManagers: groups, instanceTemplates: templates } = await account.inventory();
+  const { instanceTemplate } = Object.values(groups).find(({ name }) => name.includes('control-plane'));
+  const { properties } = Object.values(templates).find(({ selfLink }) => selfLink === instanceTemplate);
+  expect(properties.serviceAccounts[0].scopes).toContain('https://www.googleapis.com/auth/devstorage.read_write');
 });

@@ -33,7 +33,8 @@ function needsOf({ spec }: PolicyRequest): Needs {
     'iam-role': !hasRole && 'unread',
     'iam-binding': accounts.length === 0 && 'unread',
     'dns-name': !spec.api.dnsZone && 'unread',
-    bucket: !makesBucket(spec) && 'unread',
+    // With no record, as after backups were kept, `destroy` also looks for a bucket that an earlier spec made.
+    bucket: spec.backups ? !makesBucket(spec) && 'unmade' : 'unread',
     'backup-prefix': !spec.backups?.bucket && 'unread',
   };
 }

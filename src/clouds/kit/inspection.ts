@@ -27,6 +27,8 @@ export interface Demand extends PoolFields {
   adding: number;
   /** The run makes machines for it, or their template. */
   launches: boolean;
+  /** The run replaces machines of it. */
+  replaces: boolean;
 }
 
 export interface Prospect {

@@ -100,7 +100,7 @@ export async function inspect(scope: Scope, kinds: Kinds, networkCidr: string, p
       ),
   ];
   const controlPlanes = observation.of(kinds.controlPlane).flatMap(({ state }) => state.instance ?? []);
-  const areReplaced = demands.some(({ name, launches }) => name === CONTROL_PLANE && launches);
+  const areReplaced = demands.some(({ name, replaces }) => name === CONTROL_PLANE && replaces);
   const range = {
     name: `The subnetwork ${nameIn(scope.details?.borrowed?.subnetwork ?? 'of the cluster')} (${networkCidr})`,
     free: 2 ** (32 - prefixLength(networkCidr)) - TAKEN - view.machines.length,

@@ -34,9 +34,10 @@ export interface Subject extends ObservedCluster {
 function demandsOf({ desired, view }: Subject, work: Work | undefined): Demand[] {
   const { document, placement } = desired.body;
   const coming = work ? newMachines(work.layout, view, work.previous) : [];
+  const replaced = (work?.departures ?? []).flatMap(({ action, name }) => (action === 'replace' ? name : []));
   const launching = new Set([
     ...coming.map(({ pool }) => pool),
-    ...(work?.departures ?? []).flatMap(({ action, name }) => (action === 'replace' ? name : [])),
+    ...replaced,
     ...(work?.infrastructure.declared ?? []).map(
       ({ resource, change }) => change && resource.kind.poolDrawnBy?.(change),
     ),
@@ -49,6 +50,7 @@ function demandsOf({ desired, view }: Subject, work: Work | undefined): Demand[]
     held: machinesOf(view, pool.name).length,
     adding: coming.reduce((sum, each) => sum + (each.pool === pool.name ? each.count : 0), 0),
     launches: launching.has(pool.name),
+    replaces: replaced.includes(pool.name),
   }));
 }
 
