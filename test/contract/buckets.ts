@@ -214,12 +214,15 @@ export function describeBuckets<A extends Account>(cloud: string, harness: Harne
       expect(await account.inventory()).toEqual(empty);
     });
 
-    test('a kept bucket is no lost cluster, and a destroy that is killed or has no record still empties it', async () => {
+    test("runs that are killed at the bucket's writes finish, also with no record, and a bucket alone is no cluster", async () => {
       const bench = await openBench(harness);
       const { account, options, empty } = bench;
       const spec = withBackups(harness.spec('shop', account), {});
-      await apply(spec, options);
+      let kills = 0;
+      while (await crash(bench, { write: { when: isStorage, mode: 'after' } }, (given) => apply(spec, given))) kills++;
+      expect(kills).toBeGreaterThan(0);
       const [cluster, store] = [await bench.identify(spec), await stewardsStore(bench, spec)];
+      expect(await storage.describe(account, bucketIn(store))).toMatchObject(storage.safe);
       await fill(account, store);
       const theirs = 'eu/other-abcdefghij/backup';
       await storage.put(account, bucketIn(store), theirs, 'theirs');
