@@ -32,7 +32,7 @@ describe('a cluster with one control plane', SLOW, () => {
   const backups = () => json('backup', 'list');
   const inBucket = (work) =>
     withCluster(resolveTarget(story.cluster), { env: story.account.env }, async (cluster) =>
-      work((await cluster.observe('view')).site.backups()),
+      work((await cluster.observe('view')).site.backups(), cluster),
     );
 
   /** Unpacks the newest backup with the real age and tar. */
@@ -144,7 +144,8 @@ describe('a cluster with one control plane', SLOW, () => {
     story.cluster.spec.workers[0].repair = { after: '2h' };
     await run(...APPLY);
     expect([await orders(), before]).toEqual([before, expect.stringMatching(/^640 keelson-steward /)]);
-    for (const { name } of await backups()) await inBucket((store) => store.remove(name));
+    for (const { name } of await backups())
+      await inBucket((store, cluster) => cluster.locked('test', {}, () => store.remove(name)));
     await shell(member(), 'systemctl restart keelson-steward');
     await expect.poll(backups, eventually).not.toEqual([]);
     expect((await newestBackup()).record.body.document.spec.workers[0].repair).toEqual({ after: '2h' });
