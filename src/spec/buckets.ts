@@ -40,5 +40,5 @@ export const exampleBucket = (scheme: BucketScheme): string =>
 /** It never quotes the text, which may hold a password. */
 export const notABucket = (scheme: BucketScheme): Complaint => ({
   message: `this is not ${scheme === 'https' ? 'the URL of a bucket in an S3-compatible store' : "a bucket's name or URL"}`,
-  suggestion: `Write it like ${exampleBucket(scheme)}. The prefix is optional, and takes letters, digits and _ . = - /`,
+  suggestion: `Write it like ${exampleBucket(scheme)}. The prefix is optional, and takes letters, digits and the marks _ . = - between its slashes.`,
 });

@@ -74,8 +74,8 @@ test('the largest spec fits a managed policy, and the policy for any spec has al
 
 test('a usual spec with backups fits too, and a larger one says how to split it', async () => {
   const backups = { backups: {} };
-  const usual = awsSpec('storefront-production', backups, { region: 'ap-southeast-2', accountId: ACCOUNT });
-  expect((await policy({ ...usual, spec: { ...usual.spec, zones: undefined } }, 'apply')).notes).toEqual([]);
+  expect((await policy(awsSpec('shop-production', backups), 'apply')).notes).toEqual([]);
+  expect((await policy(awsSpec('shop'), 'any')).notes).toEqual([expect.stringContaining('leaves out S3')]);
   const large = largest(pools(() => ({}), 1));
   const { document, notes } = await policy({ ...large, spec: { ...large.spec, ...backups } }, 'apply');
   expect(notes).toEqual([expect.stringContaining('those for S3')]);

@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { PART_BYTES } from '../../src/clouds/kit/buckets/streams.ts';
 import { type Fleet, type FleetConnection, METADATA_VARIABLE } from '../../src/clouds/kit/fleet.ts';
+import type { Cloud } from '../../src/clouds/provider.ts';
 import { providerOf } from '../../src/clouds/registry.ts';
-import { Calls } from '../../src/engine/calls.ts';
 import type { ObjectStore } from '../../src/engine/objects.ts';
 import { QUICK_GARBLES } from '../../src/sandbox/garbles.ts';
 import { driveSite } from '../alibaba/site.ts';
@@ -14,9 +14,9 @@ import type { CloudAdapter } from '../support/rig/world.ts';
 import type { Account, Call } from './account.ts';
 import { apply, type ClusterInput, destroy, list, plan, planDestroy, status, validateSpec } from './commands.ts';
 import type { Harness } from './harness.ts';
-import { contentOf, digestOf, FOLDER, inPieces, type Shelf, testObjectStore } from './objects.ts';
+import { connectionWith, contentOf, digestOf, FOLDER, inPieces, type Shelf, testObjectStore } from './objects.ts';
 import { expectPermitted } from './permissions.ts';
-import { type Bench, crash, failureOf, hastyClock, openBench } from './runs.ts';
+import { type Bench, crash, failureOf, openBench } from './runs.ts';
 
 /** A cloud's object storage, through a client that is not Keelson's. */
 export interface Storage<A extends Account> {
@@ -41,18 +41,6 @@ export interface Storage<A extends Account> {
   openFleet(connection: FleetConnection): Fleet;
 }
 
-const runtimeWith = (env: Record<string, string>) => ({
-  env,
-  signal: new AbortController().signal,
-  clock: hastyClock(200),
-  random: Math.random,
-  emit() {},
-});
-
-function writingCalls(runtime: ReturnType<typeof runtimeWith>): Calls {
-  return Object.assign(new Calls(runtime), { writeGuard() {} });
-}
-
 const withBackups = (cluster: ClusterInput, backups: ClusterInput['spec']['backups']): ClusterInput => ({
   ...cluster,
   spec: { ...cluster.spec, backups },
@@ -63,13 +51,16 @@ const bucketIn = ({ url }: ObjectStore): string => new URL(url).host;
 export function describeBuckets<A extends Account>(cloud: string, harness: Harness<A>, storage: Storage<A>): void {
   const isStorage = ({ service }: Call): boolean => service === storage.service;
 
-  async function storeAt(account: A, url: string, env = {}): Promise<ObjectStore> {
-    const runtime = runtimeWith({ ...account.env, ...env });
+  async function signIn(account: A, env = {}): Promise<Cloud> {
+    const connection = connectionWith({ ...account.env, ...env });
     const block = validateSpec(harness.spec('shop', account)).spec.cloud;
-    const connected = await (await providerOf(block)).connect({ cloud: block, runtime, calls: writingCalls(runtime) });
+    const connected = await (await providerOf(block)).connect({ cloud: block, ...connection });
     onTestFinished(() => connected.close());
-    return connected.objects(url);
+    return connected;
   }
+
+  const storeAt = async (account: A, url: string, env = {}): Promise<ObjectStore> =>
+    (await signIn(account, env)).objects(url);
 
   async function openShelf(): Promise<Shelf & { account: A }> {
     const { account } = await openBench(harness);
@@ -100,13 +91,12 @@ export function describeBuckets<A extends Account>(cloud: string, harness: Harne
       console.error,
     );
     onTestFinished(() => metadata.close());
-    const runtime = runtimeWith({ ...adapter.machineEnv, [METADATA_VARIABLE]: metadata.url });
+    const connection = connectionWith({ ...adapter.machineEnv, [METADATA_VARIABLE]: metadata.url });
     const settings = {
       ...JSON.parse(JSON.stringify(view.drivers.fleet)),
       ...(url && { backups: { url, isOwn: false } }),
     };
-    return storage.openFleet({ cluster: await bench.identify(spec), settings, runtime, calls: writingCalls(runtime) })
-      .backups;
+    return storage.openFleet({ cluster: await bench.identify(spec), settings, ...connection }).backups;
   }
 
   /** Leaves an object, an old version and an unfinished upload. */
@@ -235,11 +225,7 @@ export function describeBuckets<A extends Account>(cloud: string, harness: Harne
         message: expect.stringContaining('eu/other-abcdefghij/'),
       });
       expect(await storage.keys(account, bucketIn(store))).toEqual([theirs]);
-      const runtime = runtimeWith(account.env);
-      const { cloud: block } = validateSpec(spec).spec;
-      const connected = await (await providerOf(block)).connect({ cloud: block, runtime, calls: new Calls(runtime) });
-      onTestFinished(() => connected.close());
-      expect(await connected.taggedClusters()).toEqual([]);
+      expect(await (await signIn(account)).taggedClusters()).toEqual([]);
 
       await storage.empty(account, bucketIn(store));
       await run(options);

@@ -2,8 +2,11 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import type { Runtime } from '../../src/base/runtime.ts';
 import { PART_BYTES } from '../../src/clouds/kit/buckets/streams.ts';
+import { Calls } from '../../src/engine/calls.ts';
 import type { ObjectStore } from '../../src/engine/objects.ts';
+import { hastyClock } from './runs.ts';
 
 export const FOLDER = 'team=a/shop-abcdefghij/';
 
@@ -17,6 +20,12 @@ export interface Shelf {
   get(key: string): Promise<Buffer>;
   /** The keys of all versions, delete markers and unfinished uploads. */
   keys(): Promise<string[]>;
+}
+
+/** What a client needs in order to write, with no lease. */
+export function connectionWith(env: Record<string, string> = {}): { runtime: Runtime; calls: Calls } {
+  const runtime = { env, signal: new AbortController().signal, clock: hastyClock(200), random: Math.random, emit() {} };
+  return { runtime, calls: Object.assign(new Calls(runtime), { writeGuard() {} }) };
 }
 
 export const digestOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');

@@ -9,11 +9,10 @@ import { openFleet } from '../../src/clouds/openstack/fleet.ts';
 import { resolveTarget } from '../../src/cluster/context/target.ts';
 import { withCluster } from '../../src/cluster/state/handle.ts';
 import { openSite } from '../../src/cluster/state/site.ts';
-import { Calls } from '../../src/engine/calls.ts';
 import { observe } from '../../src/engine/observation.ts';
 import { apply, destroy, get, plan, status } from '../../src/index.ts';
-import { contentOf, digestOf, FOLDER, inPieces, testObjectStore } from '../contract/objects.ts';
-import { failureOf, hastyClock, openBench } from '../contract/runs.ts';
+import { connectionWith, contentOf, digestOf, FOLDER, inPieces, testObjectStore } from '../contract/objects.ts';
+import { failureOf, openBench } from '../contract/runs.ts';
 import { openstackHarness, openstackSpec } from '../support/openstack/harness.ts';
 import { useLab } from '../support/openstack/lab.ts';
 import { S3_KEYS, type S3Server, startS3Server } from '../support/s3-server.ts';
@@ -22,13 +21,8 @@ let server: S3Server;
 beforeAll(async () => void (server = await startS3Server()), 600_000);
 afterAll(() => server?.close());
 
-function connection(env = {}) {
-  const runtime = { env, signal: new AbortController().signal, clock: hastyClock(), random: Math.random, emit() {} };
-  return { runtime, calls: Object.assign(new Calls(runtime), { writeGuard() {} }) };
-}
-
 function storeIn(bucket: string, keys = S3_KEYS) {
-  const access = { ...connection({ AWS_ENDPOINT_URL_S3: server.url }), agents: undefined, accountId: undefined };
+  const access = { ...connectionWith({ AWS_ENDPOINT_URL_S3: server.url }), agents: undefined, accountId: undefined };
   return storeAt(
     s3Buckets({ ...access, region: 'us-east-1', credentials: async () => keys }),
     `s3://${bucket}/${FOLDER}`,
@@ -118,7 +112,7 @@ describe('on OpenStack', () => {
     const seen = [outputs, events, body, handedOver.settings, account.calls, await account.inventory()];
     expect(JSON.stringify(seen)).not.toContain(S3_KEYS.secretAccessKey);
 
-    const { backups } = openFleet({ ...handedOver, ...connection() });
+    const { backups } = openFleet({ ...handedOver, ...connectionWith() });
     const content = randomBytes(PART_BYTES + 1);
     for (const name of ['pruned', 'kept']) await backups.write(name, inPieces(content));
     await backups.remove('pruned');

@@ -103,12 +103,6 @@ function allow(Action: readonly string[], Resource: string | string[], Condition
   return when(Action.length > 0 && Resource.length > 0, { Effect: 'Allow', Action, Resource, Condition });
 }
 
-/** For a managed policy's length. Whoever may delete the cluster's own bucket gains nothing by reading all of it. */
-function shortened(actions: string[]): string[] {
-  if (!actions.includes('s3:DeleteBucket')) return actions;
-  return [...new Set(actions.map((action) => action.replace(/^(s3:(Get|ListBucket|DeleteObject)).*/, '$1*')))];
-}
-
 export function policy(request: PolicyRequest): Policy {
   const { spec, purpose } = request;
   const block = required(spec.cloud.aws, 'the AWS block');
@@ -142,6 +136,9 @@ export function policy(request: PolicyRequest): Policy {
   const bounded = boundary ? writes.filter((action) => action === 'iam:CreateRole' || action === SET_BOUNDARY) : [];
   const elsewhere = [PASS_ROLE, LINK_ROLE, ...bounded, ...(boundary ? [LIFT_BOUNDARY] : when(!any, SET_BOUNDARY))];
 
+  // With S3 the policy for any spec is too long for one managed policy, so only those who use backups get that.
+  const buckets = spec.backups ? bucketGrants(request, kinds, 's3', ANY_ID) : [];
+
   const Statement = [
     ...allow(reads, '*'),
     ...allow([STORE_READ], parameters(ROOTS.records)),
@@ -163,15 +160,17 @@ export function policy(request: PolicyRequest): Policy {
       StringEquals: { 'iam:AWSServiceName': linked },
     }),
     ...when(purpose !== 'plan', diskKeyUse(aws)),
-    ...bucketGrants(request, kinds, 's3', ANY_ID).flatMap(({ actions, place }) =>
-      allow(shortened(actions), arnsOf(partition, place)),
-    ),
+    ...buckets.flatMap(({ actions, place }) => allow(actions, arnsOf(partition, place))),
   ];
   const document = { Version: '2012-10-17', Statement };
   const notes = [
     ...when(
       JSON.stringify(document).length > MANAGED_POLICY_LIMIT,
-      `This is too long for one managed policy. Move the statement PassRoles${any || spec.backups ? ' and those for S3' : ''} into a second one.`,
+      `This is too long for one managed policy. Move the statement PassRoles${spec.backups ? ' and those for S3' : ''} into a second one.`,
+    ),
+    ...when(
+      any && !spec.backups,
+      'This leaves out S3. For clusters that have backups, print it for a spec that has them.',
     ),
     ...borrowedBucketNotes(request),
     ...when(

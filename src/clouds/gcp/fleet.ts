@@ -71,7 +71,10 @@ export function openFleet({ cluster, settings, runtime, calls }: FleetConnection
   if (!place) throw new KeelsonError('invalid', "The steward's GCP settings cannot be read", 'Run `keelson apply`.');
   const [auth, agents] = [machineClient(runtime.env), agentsFor(runtime)];
   if (agents) sendThrough(agents, auth);
-  const gcp = new Gcp({ project: place.project, region: place.region, aliasIps: false }, runtime, calls, auth, agents);
+  const gcp = new Gcp({ project: place.project, region: place.region, aliasIps: false }, runtime, calls, {
+    auth,
+    agents,
+  });
   const scope = new Scope(gcp, { cluster, spec: undefined, placement: undefined, retiredTags: [], notes: [] });
   return {
     machines: () => listMachines(scope),

@@ -55,6 +55,6 @@ export function s3Need(operation: string, { Bucket, Key, prefix, versionId }: Pa
   return {
     action: `s3:${ACTIONS[operation] ?? operation}${versionId ? 'Version' : ''}`,
     resource: `arn:aws:s3:::${Bucket}${Key ? `/${Key}` : ''}`,
-    context: /^ListObject/.test(operation) ? { 's3:prefix': prefix ?? '' } : {},
+    context: operation.startsWith('ListObject') ? { 's3:prefix': prefix ?? '' } : {},
   };
 }

@@ -80,16 +80,11 @@ export class Gcp {
 
   static async signIn(block: GcpSpec, runtime: Runtime, calls: Calls, agents?: Agents): Promise<Gcp> {
     const override = overriddenOrigin(runtime);
-    return new Gcp(
-      block,
-      runtime,
-      calls,
-      await authClientFor(block, runtime.env, originOf('iamcredentials', override), agents),
-      agents,
-    );
+    const auth = await authClientFor(block, runtime.env, originOf('iamcredentials', override), agents);
+    return new Gcp(block, runtime, calls, { auth, agents });
   }
 
-  constructor(block: GcpSpec, runtime: Runtime, calls: Calls, auth: AuthClient, agents?: Agents) {
+  constructor(block: GcpSpec, runtime: Runtime, calls: Calls, { auth, agents }: { auth: AuthClient; agents?: Agents }) {
     this.block = block;
     this.runtime = runtime;
     this.clock = new CloudClock(runtime);

@@ -39,7 +39,13 @@ function withCommonHeaders(prefix: string, { headers, time }: Unsigned, { token 
   };
 }
 
-function signatureOf(algorithm: string, key: string, time: number, scope: string[], canonical: string[]): string {
+interface Signing {
+  key: string;
+  time: number;
+  scope: string[];
+}
+
+function signatureOf(algorithm: string, { key, time, scope }: Signing, canonical: string[]): string {
   const digest = createHash('sha256').update(canonical.join('\n')).digest('hex');
   return [...scope, [algorithm, stampOf(time), scope.join('/'), digest].join('\n')]
     .reduce((last, text) => createHmac('sha256', last).update(text).digest(), Buffer.from(key))
@@ -53,7 +59,7 @@ export const signForS3: Signer = (request, keys) => {
   const search = query.map(([name, value]) => `${name}=${value}`).join('&');
   const scope = [stampOf(time).slice(0, 8), region, 's3', 'aws4_request'];
   const canonical = [method, path, search, linesOf(names, headers), names.join(';'), PAYLOAD];
-  const signature = signatureOf('AWS4-HMAC-SHA256', `AWS4${keys.secret}`, time, scope, canonical);
+  const signature = signatureOf('AWS4-HMAC-SHA256', { key: `AWS4${keys.secret}`, time, scope }, canonical);
   const parts = `Credential=${keys.id}/${scope.join('/')}, SignedHeaders=${names.join(';')}, Signature=${signature}`;
   return { ...headers, authorization: `AWS4-HMAC-SHA256 ${parts}` };
 };
@@ -65,7 +71,7 @@ export const signForOss: Signer = (request, keys) => {
   const search = query.map(([name, value]) => (value ? `${name}=${value}` : name)).join('&');
   const scope = [stampOf(time).slice(0, 8), region, 'oss', 'aliyun_v4_request'];
   const canonical = [method, path, search, linesOf(names.sort(), headers), '', PAYLOAD];
-  const signature = signatureOf('OSS4-HMAC-SHA256', `aliyun_v4${keys.secret}`, time, scope, canonical);
+  const signature = signatureOf('OSS4-HMAC-SHA256', { key: `aliyun_v4${keys.secret}`, time, scope }, canonical);
   const authorization = `OSS4-HMAC-SHA256 Credential=${keys.id}/${scope.join('/')},Signature=${signature}`;
   return { ...headers, date: new Date(time).toUTCString(), authorization };
 };
