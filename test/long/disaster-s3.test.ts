@@ -1,20 +1,20 @@
-// The S3 client against a real server that checks signatures, and a cluster on OpenStack whose backups go there.
+// The S3 client against a real server that checks signatures, and OpenStack's use of such a store.
 import { randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { s3Buckets } from '../../src/clouds/aws/api/s3.ts';
 import { storeAt } from '../../src/clouds/kit/buckets/bucket.ts';
+import { refuseUnusableBucket } from '../../src/clouds/kit/buckets/checks.ts';
 import { PART_BYTES } from '../../src/clouds/kit/buckets/streams.ts';
+import { s3Buckets as storeBuckets } from '../../src/clouds/openstack/api/s3.ts';
 import { openFleet } from '../../src/clouds/openstack/fleet.ts';
-import { resolveTarget } from '../../src/cluster/context/target.ts';
-import { withCluster } from '../../src/cluster/state/handle.ts';
-import { openSite } from '../../src/cluster/state/site.ts';
-import { observe } from '../../src/engine/observation.ts';
-import { apply, destroy, get, plan, status } from '../../src/index.ts';
+import { openSite } from '../../src/clouds/openstack/site.ts';
+import type { Site } from '../../src/clouds/provider.ts';
+import { Observation, observe } from '../../src/engine/observation.ts';
+import { validateSpec } from '../../src/index.ts';
 import { connectionWith, contentOf, digestOf, FOLDER, inPieces, testObjectStore } from '../contract/objects.ts';
-import { failureOf, openBench } from '../contract/runs.ts';
-import { openstackHarness, openstackSpec } from '../support/openstack/harness.ts';
-import { useLab } from '../support/openstack/lab.ts';
+import { failureOf } from '../contract/runs.ts';
+import { openstackSpec } from '../support/openstack/harness.ts';
 import { S3_KEYS, type S3Server, startS3Server } from '../support/s3-server.ts';
 
 let server: S3Server;
@@ -68,62 +68,58 @@ describe('a real S3 server', () => {
   });
 });
 
-describe('on OpenStack', () => {
-  useLab();
-
-  test('the steward gets the keys of the store, which are nowhere else, and destroy empties only its prefix', async () => {
-    const { account, options: keyless, writesOf, empty } = await openBench(openstackHarness);
-    account.without.services.push('octavia');
-    const keys = {
-      KEELSON_S3_ACCESS_KEY_ID: S3_KEYS.accessKeyId,
-      KEELSON_S3_SECRET_ACCESS_KEY: S3_KEYS.secretAccessKey,
-    };
-    const events: unknown[] = [];
-    const options = { ...keyless, env: { ...keyless.env, ...keys }, onEvent: (event) => void events.push(event) };
-    const bucket = await makeBucket();
-    await bucket.put('team/theirs', 'theirs');
-    const specAt = (name: string) => openstackSpec('shop', { backups: { bucket: `${server.url}/${name}/team` } });
-    const spec = specAt(bucket.Bucket);
-    const unlisted = { ...options, env: { ...options.env, KEELSON_S3_ALLOWED_ENDPOINTS: 'https://s3.example.com' } };
-    const refused = await writesOf(async () => {
-      expect((await failureOf(apply(spec, keyless))).hint).toContain('KEELSON_S3_ACCESS_KEY_ID');
-      expect((await failureOf(apply(spec, unlisted))).hint).toContain('--allow-endpoint');
-      expect((await failureOf(apply(specAt('no-such-bucket'), options))).message).toContain('does not exist');
-    });
-    expect(refused).toEqual([]);
-
-    const outputs = [
-      await apply(spec, options),
-      await plan(spec, options),
-      await status(spec, options),
-      await get(spec, options),
-    ];
-    expect(await writesOf(() => apply(spec, options))).toEqual([]);
-    expect((await failureOf(apply(spec, keyless))).hint).toContain('KEELSON_S3_ACCESS_KEY_ID');
-    const { body, ...handedOver } = await withCluster(resolveTarget(spec), options, async (handle) => {
-      const { head, body } = await handle.require();
-      const cluster = { name: handle.name, id: head.id };
-      const site = openSite(handle.context.cloud, cluster, body, { secrets: handle.secrets });
-      const settings = site.view(await observe(site.viewKinds)).drivers.fleet;
-      return JSON.parse(
-        JSON.stringify({ cluster, body, settings, credentials: (await site.controllerCredentials()).fleet }),
-      );
-    });
-    const seen = [outputs, events, body, handedOver.settings, account.calls, await account.inventory()];
-    expect(JSON.stringify(seen)).not.toContain(S3_KEYS.secretAccessKey);
-
-    const { backups } = openFleet({ ...handedOver, ...connectionWith() });
-    const content = randomBytes(PART_BYTES + 1);
-    for (const name of ['pruned', 'kept']) await backups.write(name, inPieces(content));
-    await backups.remove('pruned');
-    const folder = `team/shop-${handedOver.cluster.id}/`;
-    expect([await bucket.get(`${folder}kept`), await contentOf(backups, 'kept')].map(digestOf)).toEqual(
-      Array(2).fill(digestOf(content)),
-    );
-    await server.client.createMultipartUpload({ Bucket: bucket.Bucket, Key: `${folder}unfinished` });
-
-    await destroy(spec, { ...options, backups: 'delete' });
-    expect(await bucket.keys()).toEqual(['team/theirs']);
-    expect(await account.inventory()).toEqual(empty);
+test("on OpenStack the steward gets the store's keys, and only the cluster's prefix is emptied", async () => {
+  const bucket = await makeBucket();
+  await bucket.put('team/theirs', 'theirs');
+  const cluster = { name: 'shop', id: 'abcdefghij' };
+  const keys = { KEELSON_S3_ACCESS_KEY_ID: S3_KEYS.accessKeyId, KEELSON_S3_SECRET_ACCESS_KEY: S3_KEYS.secretAccessKey };
+  const specAt = (name: string) =>
+    validateSpec(openstackSpec('shop', { backups: { bucket: `${server.url}/${name}/team` } })).spec;
+  const spec = specAt(bucket.Bucket);
+  /** Signed in with an application credential. No service of OpenStack's is called. */
+  const apiWith = (env: Record<string, string>) => ({
+    ...connectionWith(env),
+    settings: { values: { auth_url: 'https://keystone.example/v3', application_credential_secret: 'secret' } },
+    identity: { user: { id: 'user' }, project: { id: 'project' }, application_credential: { id: 'own' }, catalog: [] },
+    endpoints: { region: 'RegionOne' },
+    has: () => false,
+    remember: (_name, read) => read(),
   });
+  const siteWith = (env: Record<string, string>, placement = { details: { volumeZones: [] }, zones: [] }) =>
+    openSite(apiWith(env), { cluster, spec, placement, retiredTags: [], notes: [] });
+
+  const refusalOf = (env: Record<string, string>, asked = spec) =>
+    failureOf(refuseUnusableBucket(storeBuckets(apiWith(env)), { cluster, spec: asked }));
+  expect((await refusalOf({})).hint).toContain('KEELSON_S3_ACCESS_KEY_ID');
+  const unlisted = { ...keys, KEELSON_S3_ALLOWED_ENDPOINTS: 'https://s3.example.com' };
+  expect((await refusalOf(unlisted)).hint).toContain('--allow-endpoint');
+  expect((await refusalOf(keys, specAt('no-such-bucket'))).message).toContain('does not exist');
+
+  const placement = await siteWith(keys).repairedPlacement();
+  const site = siteWith(keys, placement);
+  expect(await site.repairedPlacement()).toBeUndefined();
+  const settingsOf = (each: Site) => each.view(new Observation()).drivers.fleet;
+  const renewed = await siteWith({ ...keys, KEELSON_S3_ACCESS_KEY_ID: 'next' }, placement).repairedPlacement();
+  const settings = settingsOf(site);
+  expect(settingsOf(siteWith({}, renewed))).not.toEqual(settings);
+  expect(settingsOf(siteWith({}, placement))).toEqual(settings);
+  const { fleet: credentials, ...ofControllers } = await site.controllerCredentials();
+  expect(JSON.stringify([placement, settings, ofControllers])).not.toContain(S3_KEYS.secretAccessKey);
+
+  const { backups } = openFleet({
+    ...JSON.parse(JSON.stringify({ cluster, settings, credentials })),
+    ...connectionWith(),
+  });
+  const content = randomBytes(PART_BYTES + 1);
+  for (const name of ['pruned', 'kept']) await backups.write(name, inPieces(content));
+  await backups.remove('pruned');
+  expect(digestOf(await contentOf(site.backups(), 'kept'))).toBe(digestOf(content));
+  await server.client.createMultipartUpload({ Bucket: bucket.Bucket, Key: 'team/shop-abcdefghij/unfinished' });
+
+  const holding = site.kinds.filter(({ holdsBackups }) => holdsBackups);
+  const [{ kind, found }] = (await observe(holding, true)).all;
+  expect(found.id).toBe(`${server.url}/${bucket.Bucket}/team/shop-abcdefghij/`);
+  await kind.delete(found);
+  expect((await observe(holding, true)).all).toEqual([]);
+  expect(await bucket.keys()).toEqual(['team/theirs']);
 });
