@@ -17,7 +17,7 @@ const OFFERS: Record<string, string[]> = {
   'keelson --sandbox gr': ['graph'],
   'keelson bastion o': ['open'],
   'keelson bastion open --al': ['--allow'],
-  'keelson plan --de': ['--delete-volumes', '--destroy', '--detailed-exitcode'],
+  'keelson plan --de': ['--delete-backups', '--delete-volumes', '--destroy', '--detailed-exitcode'],
   'keelson status --js': ['--json'],
   'keelson apply --via ': ['auto', 'bastion', 'direct'],
   'keelson init --cloud a': ['alibaba', 'aws'],
