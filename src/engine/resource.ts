@@ -3,7 +3,6 @@ import type { KeelsonError } from '../base/errors.ts';
 import type { Action } from '../base/events.ts';
 import { same } from '../base/hash.ts';
 import { compareSets } from '../base/lists.ts';
-import type { ObjectStore } from './objects.ts';
 
 export interface FieldChange {
   path: string;
@@ -100,8 +99,8 @@ export interface Kind<Props = unknown, State = unknown> {
   poolDrawnBy?(change: Change): string | undefined;
   /** Everything of this kind that is ours. It throws rather than return a part. */
   list(look: Look): Promise<Found<State>[]>;
-  /** What one that `holdsBackups` holds. It makes no call by itself. */
-  objects?(found: Found<State>): ObjectStore;
+  /** For one that `holdsBackups`: how many objects its deletion would take, with old versions and at any depth. */
+  countObjects?(found: Found<State>): Promise<number>;
   /** Pure. Props may hold placeholders for resources that do not exist yet. */
   diff?(found: Found<State>, props: Props): Difference[];
   /** What a plan shows of a resource that it will create. */

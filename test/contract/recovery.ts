@@ -1,5 +1,5 @@
 // What `destroy` does with backups, and a restore of a destroyed cluster as far as it goes without machines.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -8,7 +8,14 @@ import { stateOf } from '../../src/cluster/execution/backups.ts';
 import { withCluster } from '../../src/cluster/state/handle.ts';
 import { openSite } from '../../src/cluster/state/site.ts';
 import { readChunks, valueNames } from '../../src/engine/store.ts';
-import { type ClusterInput, listBackups, type Plan, restore, type RestoreOptions } from '../../src/index.ts';
+import {
+  type ClusterInput,
+  exportBackupKey,
+  listBackups,
+  type Plan,
+  restore,
+  type RestoreOptions,
+} from '../../src/index.ts';
 import { recipientOf } from '../../src/kubernetes/backup/age.ts';
 import { objectName } from '../../src/kubernetes/backup/names.ts';
 import { packBackup } from '../../src/kubernetes/backup/pack.ts';
@@ -109,14 +116,46 @@ export function describeRecovery<A extends Account>(cloud: string, harness: Harn
       });
       expect(writes).toEqual([]);
 
+      const file = `${keyFileWith(key)}.exported`;
+      await exportBackupKey(place, { ...options, file });
+      expect(readFileSync(file, 'utf8')).toContain(key);
+
       // A later cluster of that name has nothing to do with them.
       const later = harness.spec('shop', account);
       await apply(later, options);
       await expect(planOf(place, url, { keyFile: keyFileWith(key) })).rejects.toThrow('The backup is of cluster shop');
+      await destroy(later, { ...options, backups: 'delete' });
+      // As when a pipeline runs that job again.
+      expect((await failureOf(destroy(later, { ...options, backups: 'delete' }))).message).toContain('an earlier one');
+      expect(await listBackups(place, options)).toHaveLength(1);
+      await apply(later, options);
       await destroy(later, { ...options, id: cluster.id, backups: 'delete' });
       expect((await status(later, options)).phase).toBe('new');
       await destroy(later, options);
       expect(await account.inventory()).toEqual(empty);
+    });
+
+    test('count while they can be recovered, and where only an earlier spec put them', async () => {
+      const { options, spec, place, cluster, name, url } = await backedUp(harness);
+      const bucket = url.slice(0, -name.length);
+      await withCluster(resolveTarget(spec), options, (handle) =>
+        handle.locked('test', {}, () => handle.context.cloud.objects(bucket).remove(name)),
+      );
+      expect(await listBackups(spec, options)).toEqual([]);
+      expect(await failureOf(destroy(spec, options))).toMatchObject({ reason: 'backups-undecided' });
+
+      const borrower = (backups?: object) => ({
+        ...spec,
+        metadata: { name: 'other' },
+        spec: { ...spec.spec, backups },
+      });
+      await apply(borrower({ bucket }), options);
+      await apply(borrower(), options);
+      expect((await failureOf(destroy(borrower(), options))).message).toContain(`perhaps some in ${bucket}other-`);
+      await destroy(borrower(), { ...options, backups: 'keep' });
+      const file = `${keyFileWith('')}.exported`;
+      expect(await exportBackupKey({ ...place, name: 'other' }, { ...options, file })).toMatchObject({ keys: 1 });
+      expect((await status(spec, options)).id).toBe(cluster.id);
     });
 
     test('make no twin of a cluster whose machines live', async () => {

@@ -9,7 +9,9 @@ import type { BackupKeyOptions, Target } from '../context/options.ts';
 import type { ExportedBackupKey } from '../context/results.ts';
 import { resolveTarget } from '../context/target.ts';
 import { ensureBackupKey } from '../execution/backups.ts';
+import { storedKeys } from '../planning/find-backup.ts';
 import { withCluster } from '../state/handle.ts';
+import { idsInRemains } from '../state/remains.ts';
 
 /** As after a run that was killed before it could note the export. */
 async function holds(file: string, text: string): Promise<boolean> {
@@ -19,13 +21,20 @@ async function holds(file: string, text: string): Promise<boolean> {
 
 /**
  * Writes the keys that open the cluster's backups in its bucket to a new file, which `age -i` takes too. It notes the
- * export in the record, and connects to no machine.
+ * export in the record, if there is one, and connects to no machine.
  */
 export async function exportBackupKey(target: Target, options: BackupKeyOptions): Promise<ExportedBackupKey> {
   const resolved = resolveTarget(target, options);
   if (!options?.file) throw new KeelsonError('usage', 'The backup key needs a file', 'Name a new one with { file }.');
   const file = resolve(options.file);
   return withCluster(resolved, options, async (cluster) => {
+    const kept = cluster.record.head ? [] : await storedKeys(cluster);
+    if (kept.length > 0) {
+      const ids = [...(await cluster.lostIds()), ...idsInRemains([...cluster.record.entries.keys()])];
+      const text = keyFileText({ name: cluster.name, id: ids.join(', ') }, kept);
+      if (!(await holds(file, text))) await writeNewFile(file, [Buffer.from(text)]);
+      return { file, keys: kept.length };
+    }
     const { body } = await cluster.require();
     const textOf = ({ backupKeys }: Secrets): string => keyFileText(cluster.identity, backupKeys ?? []);
     const write = async (secrets: Secrets): Promise<ExportedBackupKey> => {

@@ -14,7 +14,7 @@ import { reviewed } from '../execution/reviewed.ts';
 import { type Holding, holdingsIn, restoreCommand } from '../planning/backups-left.ts';
 import { planTeardown, refuseIfProtected, type Subject, toDelete } from '../planning/destroy-planner.ts';
 import { type ClusterHandle, type LockedCluster, withCluster } from '../state/handle.ts';
-import { eraseRemains, writeRemains } from '../state/remains.ts';
+import { allRemains, eraseRemains, writeRemains } from '../state/remains.ts';
 import type { ClusterSecrets } from '../state/secret-store.ts';
 
 /** What `destroy` would remove. It writes nothing. */
@@ -48,7 +48,10 @@ function tearDown(cluster: ClusterHandle, options: DestroyOptions): Promise<Plan
     },
     async run({ subject, observation, erasesRecord, plan }, locked) {
       const kept = subject ? await dismantle(locked, subject, observation, options) : [];
-      if (subject) await (kept.length > 0 ? keepBackups : forget)(locked, subject);
+      // With neither a record nor a spec, nothing says whether a bucket of the user's holds any.
+      const keeps = kept.length > 0 || (options.backups === 'keep' && !subject?.document);
+      if (subject) await markOthers(locked, subject);
+      if (subject) await (keeps ? keepBackups : forget)(locked, subject, kept);
       if (erasesRecord) await locked.record.erase();
       const message = `The backups stay in ${kept.map(({ url }) => url).join(' and ')}. To bring the cluster back, run: ${restoreCommand(cluster)}`;
       if (kept.length > 0) cluster.context.runtime.emit({ type: 'info', message });
@@ -60,7 +63,7 @@ function tearDown(cluster: ClusterHandle, options: DestroyOptions): Promise<Plan
 /** Machines go first, so that no controller makes anything anew behind the sweep. Gives the backups that stay. */
 async function dismantle(
   { cluster: { context }, record, lease }: LockedCluster,
-  { cluster, site, kinds, onlyBackups }: Subject,
+  { cluster, site, kinds, onlyBackups, formerBuckets }: Subject,
   observation: Observation,
   options: DestroyOptions,
 ): Promise<Holding[]> {
@@ -77,7 +80,7 @@ async function dismantle(
   let holdings: Holding[] = [];
   const look = async (): Promise<Observed[]> => {
     const seen = await engine.observe();
-    holdings = await holdingsIn(context, seen);
+    holdings = await holdingsIn(seen, formerBuckets);
     return toDelete(seen, holdings, options);
   };
 
@@ -99,7 +102,7 @@ async function dismantle(
     const hint = 'Something may be making them anew. Stop it, and run the command again.';
     throw new KeelsonError('not-converged', `Still there after being deleted: ${names}`, hint);
   }
-  return holdings;
+  return options.backups === 'delete' ? [] : holdings;
 }
 
 async function forget(
@@ -110,20 +113,30 @@ async function forget(
   await eraseRemains(context, cluster, record.entries);
 }
 
+/** This command may be run again, and must not then take an earlier cluster's backups for this one's. */
+async function markOthers({ cluster: { context, name }, record }: LockedCluster, { cluster }: Subject): Promise<void> {
+  for (const remains of allRemains(record.entries)) {
+    if (remains.id === cluster.id || remains.isNameReused) continue;
+    await writeRemains(context, name, { ...remains, isNameReused: true }, record.entries);
+  }
+}
+
 /** Leaves the backup keys in the secret store, and a note of where the backups are. */
-async function keepBackups({ cluster: handle, record, secretStore }: LockedCluster, subject: Subject): Promise<void> {
-  const [{ context }, { cluster, document }] = [handle, subject];
-  const store = secretStore(cluster);
+async function keepBackups(locked: LockedCluster, subject: Subject, kept: readonly Holding[]): Promise<void> {
+  const [{ context }, { cluster, document, formerBuckets, isNameReused }] = [locked.cluster, subject];
+  const store = locked.secretStore(cluster);
   const keys = await store.backupKeys().catch(ifElsewhere(store, []));
   if (keys.length > 0) await store.prune(await store.keep(keys, document?.spec.tags ?? {}));
+  else if (kept.length === 0) return forget(locked, subject);
   else {
     const message =
-      "The backups' key is not among the cluster's secrets here. To restore, you will need its exported file.";
+      "The backups' key is not among the cluster's secrets here. To restore, you may need its exported file.";
     context.runtime.emit({ type: 'warning', message });
-    await eraseSecrets(context, store);
+    // The key that a killed run kept may only be slow to show.
+    await store.prune(store.keptPrefix).catch(ifElsewhere(store, 0));
   }
-  await writeRemains(context, cluster, document);
-  await eraseRemains(context, cluster, record.entries);
+  const remains = { id: cluster.id, document, formerBuckets, isNameReused };
+  await writeRemains(context, cluster.name, remains, locked.record.entries);
 }
 
 /** A file that is not on this computer, or is not this cluster's, must not keep the record alive. */

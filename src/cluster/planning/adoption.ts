@@ -101,7 +101,8 @@ export async function rebuiltRecord(
     },
     body: {
       ...body,
-      ...(observation.all.some(({ kind }) => kind.holdsBackups) && { hadBucket: true }),
+      // A cluster that has a backup key may have had a bucket made, whatever its spec says now.
+      ...(keys.backupKeys && { hadBucket: true }),
       journal: body.journal.with([...members, ENTRY.backupKey.to(backupKeyId(keys))]),
       policyByDefault: view.machines.some(hasOlderBoot) ? undefined : body.policyByDefault,
     },

@@ -3,25 +3,27 @@ import { KeelsonError } from '../../base/errors.ts';
 import { allFinished } from '../../base/runtime.ts';
 import type { Observation } from '../../engine/observation.ts';
 import type { DestroyOptions } from '../context/options.ts';
-import type { RunContext } from '../context/run-context.ts';
+import type { ResolvedTarget } from '../context/target.ts';
 import type { ClusterHandle } from '../state/handle.ts';
 
 /** A bucket or prefix that is not empty. */
 export interface Holding {
   url: string;
-  count: number;
+  /** Undefined in a bucket that an earlier spec named, where `destroy` neither looks nor deletes. */
+  count?: number;
 }
 
-export async function holdingsIn({ cloud }: RunContext, { all }: Observation): Promise<Holding[]> {
-  const urls = all.filter(({ kind }) => kind.holdsBackups).map(({ found }) => found.id);
-  const holdings = await allFinished(
-    urls.map(async (url) => ({ url, count: (await cloud.objects(url).list()).length })),
+export async function holdingsIn({ all }: Observation, formerBuckets: readonly string[]): Promise<Holding[]> {
+  const seen = await allFinished(
+    all.map(async ({ kind, found }) => ({ url: found.id, count: (await kind.countObjects?.(found)) ?? 0 })),
   );
-  return holdings.filter(({ count }) => count > 0);
+  return [...seen.filter(({ count }) => count > 0), ...formerBuckets.map((url) => ({ url }))];
 }
 
 const described = (holdings: readonly Holding[]): string =>
-  holdings.map(({ url, count }) => `${count} in ${url}`).join(', ');
+  holdings
+    .map(({ url, count }) => (count ? `${count} with their old versions in ${url}` : `perhaps some in ${url}`))
+    .join(', ');
 
 export function refuseUndecidedBackups(holdings: readonly Holding[], choice: DestroyOptions['backups']): void {
   if (holdings.length === 0 || choice) return;
@@ -33,7 +35,15 @@ export function refuseUndecidedBackups(holdings: readonly Holding[], choice: Des
   );
 }
 
+/** Flags can say neither how to sign in nor where a file of secrets is. */
+function needsSpec({ cloud, document }: ResolvedTarget): boolean {
+  const { aws, gcp, alibaba, openstack } = cloud;
+  const signIn = aws?.assumeRole ?? alibaba?.assumeRole ?? gcp?.impersonateServiceAccount ?? openstack?.cloud;
+  return signIn !== undefined || document?.spec.secrets.path !== undefined;
+}
+
 export function restoreCommand({ name, context: { where }, target }: ClusterHandle): string {
+  if (needsSpec(target)) return 'keelson restore --from latest -f SPEC';
   const project = target.cloud.gcp?.project;
   const flags = `--name ${name} --cloud ${where.cloud} --region ${where.region}${project ? ` --project ${project}` : ''}`;
   return `keelson restore --from latest ${flags}`;
@@ -51,5 +61,10 @@ export function backupWarnings(
     undecided: "need { backups: 'keep' } or { backups: 'delete' }",
   };
   const command = choice === 'keep' ? ` \`${restoreCommand(cluster)}\` brings the cluster back.` : '';
-  return [`Backups ${fates[choice ?? 'undecided']}: ${described(holdings)}.${command}`];
+  const unseen = holdings.filter(({ count }) => choice === 'delete' && !count).map(({ url }) => url);
+  const seen = holdings.filter(({ url }) => !unseen.includes(url));
+  return [
+    ...(seen.length > 0 ? [`Backups ${fates[choice ?? 'undecided']}: ${described(seen)}.${command}`] : []),
+    ...unseen.map((url) => `An earlier spec put backups in ${url}. Their key is deleted; remove the objects yourself.`),
+  ];
 }

@@ -24,6 +24,8 @@ export interface Subject {
   document: Cluster | undefined;
   /** It was destroyed before, and its backups were kept. */
   onlyBackups: boolean;
+  formerBuckets: string[];
+  isNameReused: boolean;
 }
 
 export interface Teardown {
@@ -106,7 +108,8 @@ async function identify(cluster: ClusterHandle, wanted: string | undefined): Pro
 function subjectOf({ context: { cloud }, record, name, target }: ClusterHandle, id: string, lost: string[]): Subject {
   const cluster = { name, id };
   const remains = readRemains(record.entries, id);
-  const onlyBackups = !!remains && ![record.head?.id, ...lost, ...record.namedIds].includes(id);
+  const isKept = idsInRemains([...record.entries.keys()]).includes(id);
+  const onlyBackups = isKept && ![record.head?.id, ...lost, ...record.namedIds].includes(id);
   const body = onlyBackups ? undefined : record.body;
   const document = body?.document ?? remains?.document ?? target.document;
   const kinds = (notes?: string[]): Kind[] => {
@@ -115,15 +118,27 @@ function subjectOf({ context: { cloud }, record, name, target }: ClusterHandle, 
     const others = onlyBackups ? [] : site.kinds.filter(({ holdsBackups }) => !holdsBackups);
     return [...others, ...backupKinds(cloud, cluster, document?.spec)];
   };
-  return { cluster, site: openSite(cloud, cluster, body), kinds, document, onlyBackups };
+  return {
+    cluster,
+    site: openSite(cloud, cluster, body),
+    kinds,
+    document,
+    onlyBackups,
+    formerBuckets: body?.formerBuckets ?? remains?.formerBuckets ?? [],
+    isNameReused: !!remains?.isNameReused,
+  };
 }
 
 export async function planTeardown(cluster: ClusterHandle, options: DestroyOptions): Promise<Teardown> {
   const { context, record, name } = cluster;
   const { id, lost } = await identify(cluster, options.id);
   const subject = id === undefined ? undefined : subjectOf(cluster, id, lost);
+  if (subject?.onlyBackups && subject.isNameReused && options.id === undefined && options.backups === 'delete') {
+    const message = `The last cluster named ${name} is gone. The backups that are left are of an earlier one (id ${id})`;
+    throw new KeelsonError('refused', message, 'To delete those too, pass their id with { id }.');
+  }
   const observation = subject ? await observe(subject.kinds(), true) : new Observation();
-  const holdings = await holdingsIn(context, observation);
+  const holdings = await holdingsIn(observation, subject?.formerBuckets ?? []);
   const living = subject?.onlyBackups ? undefined : subject;
   const erasesRecord = !subject?.onlyBackups || record.namedIds.length === 0;
 

@@ -48,7 +48,10 @@ async function newestIn(
     stores.map(async ({ id, store }) => (await listBackups(store, id)).map((backup) => ({ ...backup, store }))),
   );
   const all = listed.flat().sort((a, b) => b.createdAt.localeCompare(a.createdAt));
-  return all.find(({ name }) => wanted === LATEST || name === wanted);
+  const newest = distinct(all, ({ cluster }) => cluster.id);
+  if (wanted !== LATEST || newest.length < 2) return all.find(({ name }) => wanted === LATEST || name === wanted);
+  const message = `These backups are of several clusters, whose newest are: ${newest.map(({ name }) => name).join(', ')}`;
+  throw new KeelsonError('refused', message, 'Name the one to restore with { from }.');
 }
 
 export async function findBackup(cluster: ClusterHandle, from: string): Promise<BackupSource> {
@@ -71,7 +74,7 @@ export async function findBackup(cluster: ClusterHandle, from: string): Promise<
 
 /** The backup keys that the secret store has under this name. */
 export async function storedKeys(cluster: ClusterHandle): Promise<string[]> {
-  const ids = new Set((await bearers(cluster)).map(({ id }) => id));
+  const ids = new Set([...(await bearers(cluster)), ...allRemains(cluster.record.entries)].map(({ id }) => id));
   const keys = await allFinished([...ids].map((id) => cluster.secretStore({ name: cluster.name, id }).backupKeys()));
   return keys.flat();
 }

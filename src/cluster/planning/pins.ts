@@ -3,11 +3,13 @@ import { hashOf, same } from '../../base/hash.ts';
 import type { ClusterIdentity } from '../../base/identity.ts';
 import { someOf } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
-import { makesBucket } from '../../clouds/kit/buckets/places.ts';
+import { borrowedPlace, makesBucket } from '../../clouds/kit/buckets/places.ts';
 import type { Cloud, Placement } from '../../clouds/provider.ts';
 import type { FieldChange } from '../../engine/resource.ts';
 import { DAY_MS } from '../../kubernetes/certificates/expiry.ts';
 import { Journal } from '../../model/journal.ts';
+import { bucketUrl } from '../../spec/buckets.ts';
+import { CLOUDS, cloudOf } from '../../spec/clouds/index.ts';
 import { poolsOf } from '../../spec/pools.ts';
 import type { MachineFields } from '../../spec/schema/common.ts';
 import type { Cluster, ClusterSpec } from '../../spec/schema/index.ts';
@@ -75,6 +77,21 @@ export function oldImageWarnings({ document, images }: Body, now: number): strin
   ];
 }
 
+function formerBucketsFor(
+  cluster: ClusterIdentity,
+  spec: ClusterSpec,
+  previous: Body | undefined,
+): string[] | undefined {
+  const [before, now] = [previous?.document.spec, spec].map((each) => {
+    const place = borrowedPlace(cluster, each, CLOUDS[cloudOf(spec.cloud).name].bucketScheme);
+    return place && bucketUrl(place);
+  });
+  const all = [...new Set([...(previous?.formerBuckets ?? []), ...(before ? [before] : [])])].filter(
+    (url) => url !== now,
+  );
+  return all.length > 0 ? all : undefined;
+}
+
 function retiredTagsFor(spec: ClusterSpec, previous: Body | undefined): string[] | undefined {
   if (!previous || (!previous.retiredTags && same(previous.document.spec.tags, spec.tags))) return undefined;
   const earlier = new Set([...(previous.retiredTags ?? []), ...Object.keys(previous.document.spec.tags)]);
@@ -124,6 +141,7 @@ export async function bodyFor(
     images: dated(images, previous, cloud.now()),
     retiredTags,
     ...(makesBucket(spec) && { hadBucket: true }),
+    formerBuckets: formerBucketsFor(cluster, spec, previous),
     policyByDefault: policyByDefault(spec, previous),
   };
 }

@@ -24,6 +24,9 @@ export interface Original {
 /** What etcd's contents depend on. The rest of what is fixed belongs to the cloud's resources, which are made anew. */
 const HELD_BY_DATA = /^spec\.(cloud$|network\.(podCidrs|serviceCidrs|ipFamily|cni)|kubernetes\.)/;
 
+/** With another network, the old zones and ranges no longer apply. */
+const MOVES_NETWORK = /^spec\.(cloud\.|network\.cidr)/;
+
 export function originalOf({ manifest: { cluster }, place, record }: Backup): Original {
   // A head that only a newer Keelson reads is refused here.
   if (place && record && headOf(cluster.name, record.head)) {
@@ -71,8 +74,9 @@ export async function recordFrom(
     changes.filter(({ path }) => HELD_BY_DATA.test(path)),
     'Put the old values back. They can change only in a new cluster.',
   );
+  const keepsId = id === original.cluster.id;
   // Volumes that were kept are in the old zones.
-  const placed = id === original.cluster.id && changes.length === 0 ? before.placement : undefined;
+  const placed = keepsId && !changes.some(({ path }) => MOVES_NETWORK.test(path)) ? before.placement : undefined;
   const body = await bodyFor(cloud, { name: handle.name, id }, { document, placed }, undefined);
   const journal = body.journal.with([
     ...before.journal.copy([ENTRY.rebuiltFrom]),
@@ -98,7 +102,7 @@ export async function recordFrom(
       policyByDefault,
       sealed,
       backupKey,
-      ...(id === original.cluster.id && { hadBucket: before.hadBucket }),
+      ...(keepsId && { hadBucket: before.hadBucket || body.hadBucket, formerBuckets: before.formerBuckets }),
     },
   };
 }
@@ -114,7 +118,7 @@ export function whatStaysBehind({ api }: Cluster['spec'], keepsId: boolean): str
     ? `The API gets a new address, which ${api.dnsName} must point at${api.dnsZone ? '; Keelson sets that record' : ''}.`
     : 'The API gets a new address. Old kubeconfigs keep their CA and credentials, but need the new server.';
   const volumes = keepsId
-    ? 'A backup holds no volumes. Those that destroy kept are used again, and pods that need any other stay pending.'
+    ? 'A backup holds no volumes. Those that destroy kept are used again if their zones are, and pods that need any other stay pending.'
     : 'A backup holds no volumes, and the cluster gets a new id here, so it can use none of the old ones. Pods that need them stay pending.';
   return [
     volumes,

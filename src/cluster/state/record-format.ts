@@ -62,6 +62,8 @@ const bodySchema = z.object({
   sealed: z.record(z.string(), z.string()).optional(),
   /** Some spec had Keelson make a bucket, which `apply` never deletes. */
   hadBucket: z.boolean().optional(),
+  /** The cluster's folders in buckets that earlier specs named. Their backups need its key too. */
+  formerBuckets: z.array(z.string()).optional(),
   /** What `destroy` noted before the machines went. */
   notes: z.array(z.string()).optional(),
 });

@@ -10,11 +10,19 @@ import { readStoredSpec, SPEC_VERSION } from './stored-spec.ts';
 const ENTRY = /^kept-([a-z0-9]{10})-[a-z0-9]{10}-\d+of\d+$/;
 
 /** `document` is absent if the record was lost already. */
-const remainsSchema = z.object({ document: z.unknown().optional(), specVersion: z.int() });
+const remainsSchema = z.object({
+  document: z.unknown().optional(),
+  specVersion: z.int(),
+  formerBuckets: z.array(z.string()).default([]),
+  isNameReused: z.boolean().default(false),
+});
 
 export interface Remains {
   id: string;
   document: Cluster | undefined;
+  formerBuckets: string[];
+  /** A later cluster has had the name, so a command that gives no id may mean that one. */
+  isNameReused: boolean;
 }
 
 const idIn = (entry: string): string | undefined => ENTRY.exec(entry)?.[1];
@@ -30,19 +38,23 @@ export function readRemains(entries: Entries, id: string): Remains | undefined {
   const [stored] = valueNames(chunksOf(entries, id)).flatMap(
     (name) => remainsSchema.safeParse(readChunks(entries, name)).data ?? [],
   );
-  return stored && { id, document: readStoredSpec(stored.document, stored.specVersion) };
+  return stored && { ...stored, id, document: readStoredSpec(stored.document, stored.specVersion) };
 }
 
 export const allRemains = (entries: Entries): Remains[] =>
   idsInRemains([...entries.keys()]).flatMap((id) => readRemains(entries, id) ?? []);
 
+/** In place of those in `entries`. */
 export async function writeRemains(
-  { cloud, runtime }: RunContext,
-  cluster: ClusterIdentity,
-  document: Cluster | undefined,
+  context: RunContext,
+  name: string,
+  { id, ...remains }: Remains,
+  entries: Entries,
 ): Promise<void> {
-  const [name, value] = [`kept-${cluster.id}-${randomId(runtime.random)}`, { document, specVersion: SPEC_VERSION }];
-  await writeChunks(cloud.records(cluster.name), name, value, entryTags(cluster, 'record', document?.spec.tags));
+  const tags = entryTags({ name, id }, 'record', remains.document?.spec.tags);
+  const chunks = `kept-${id}-${randomId(context.runtime.random)}`;
+  await writeChunks(context.cloud.records(name), chunks, { ...remains, specVersion: SPEC_VERSION }, tags);
+  await eraseRemains(context, { name, id }, entries);
 }
 
 export async function eraseRemains({ cloud }: RunContext, cluster: ClusterIdentity, entries: Entries): Promise<void> {

@@ -114,9 +114,14 @@ export class ClusterSecrets {
     return [...new Set(values.flatMap((value) => value?.backupKeys ?? []))];
   }
 
+  /** Begins the names of all that `keep` has written. */
+  get keptPrefix(): string {
+    return `${this.#cluster.id}-kept`;
+  }
+
   /** Writes the backup keys apart from the other secrets, and gives the pointer that `prune` must keep. */
   async keep(backupKeys: readonly string[], userTags: Tags): Promise<string> {
-    const chunks = `${this.#cluster.id}-kept-${randomId(this.#runtime.random)}`;
+    const chunks = `${this.keptPrefix}-${randomId(this.#runtime.random)}`;
     await writeChunks(this.#store, chunks, { backupKeys }, entryTags(this.#cluster, 'secrets', userTags));
     return chunks;
   }

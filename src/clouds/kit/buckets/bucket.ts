@@ -7,6 +7,8 @@ import { type BucketPlace, type BucketScheme, bucketPlace, bucketUrl, notABucket
 /** A version of an object, a delete marker or an unfinished upload. */
 export interface Remnant {
   key: string;
+  /** Set for the last two, from which nothing can be recovered. */
+  isVoid?: boolean;
   purge(): Promise<unknown>;
 }
 

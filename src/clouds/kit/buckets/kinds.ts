@@ -6,7 +6,7 @@ import type { Difference, Found, Kind } from '../../../engine/resource.ts';
 import type { Tags } from '../../../engine/store.ts';
 import { bucketUrl } from '../../../spec/buckets.ts';
 import type { ClusterScope } from '../scope.ts';
-import { type Bucket, type Buckets, type Remnant, storeAt } from './bucket.ts';
+import { type Bucket, type Buckets, type Remnant } from './bucket.ts';
 import { borrowedPlace, makesBucket, ownBucket } from './places.ts';
 
 export const BUCKET_KEY = 'backups';
@@ -74,7 +74,8 @@ export function ownBucketKind<B extends Bucket, State>(
       if (!makesBucket(scope.spec) && !(sweeping && scope.mayHaveBucket)) return [];
       return [(await unless('missing', find())) ?? []].flat();
     },
-    objects: ({ id }) => storeAt(buckets, id, true),
+    countObjects: async () =>
+      ((await unless('missing', bucket.remnants(''))) ?? []).filter((each) => !each.isVoid && !isOthers(each)).length,
     diff: ({ state }) => [
       ...lacking(state).map(({ path }): Difference => ({ path, from: false, to: true })),
       ...scope.tagDifferences(state, tags),
@@ -116,7 +117,7 @@ export function backupPrefixKind<Tagged>(scope: Scope<Tagged>, buckets: Buckets,
     holdsBackups: true,
     actions,
     list: async () => (await remnants()).map(({ url }) => ({ key: BUCKET_KEY, id: url, state: undefined })),
-    objects: ({ id }) => storeAt(buckets, id),
+    countObjects: async () => (await remnants()).flatMap(({ all }) => all).filter(({ isVoid }) => !isVoid).length,
     delete: async () => purge((await remnants()).flatMap(({ all }) => all)),
   };
 }

@@ -127,9 +127,13 @@ export class S3Bucket extends S3Client implements Bucket {
         'version-id-marker': page.NextVersionIdMarker,
       }));
       return pages
-        .flatMap(({ Version, DeleteMarker }) => [...Version, ...DeleteMarker])
-        .map(({ Key: key, VersionId }) => ({
+        .flatMap(({ Version, DeleteMarker }) => [
+          ...Version.map((each) => ({ ...each, isVoid: false })),
+          ...DeleteMarker.map((each) => ({ ...each, isVoid: true })),
+        ])
+        .map(({ Key: key, VersionId, isVoid }) => ({
           key,
+          isVoid,
           purge: () =>
             this.send({ action: 'DeleteObject', method: 'DELETE', key, query: { versionId: VersionId || 'null' } }),
         }));
@@ -150,7 +154,7 @@ export class S3Bucket extends S3Client implements Bucket {
       'upload-id-marker': page.NextUploadIdMarker,
     }));
     return pages.flatMap(({ Upload }) =>
-      Upload.map(({ Key: key, UploadId }) => ({ key, purge: () => this.#abort(key, UploadId) })),
+      Upload.map(({ Key: key, UploadId }) => ({ key, isVoid: true, purge: () => this.#abort(key, UploadId) })),
     );
   }
 
