@@ -13,6 +13,7 @@ const WIDE = [
   'test/cli/{cloud,completion,docs,exports,graph,manual,preflight,targets}.test.ts',
   'test/backups/{commands,tools}.test.ts',
   'test/sandbox/cli.test.ts',
+  'test/recovery/rotation.test.ts',
   'test/{aws/proxied-subnets,recovery/stores}.test.ts',
   'test/simulation/*.test.ts',
   'test/released/*.test.ts',

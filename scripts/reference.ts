@@ -205,6 +205,16 @@ const REASONS: Record<ErrorReason, [meaning: string, command: string, library: s
     'Apply the spec with it off. If the record is damaged or lost, pass `--ignore-protection`.',
     'Do the same, with `ignoreProtection: true`.',
   ],
+  'key-in-use': [
+    'A step of a rotation would cut off what the message names.',
+    'See to that, or pass `--force`.',
+    'See to that, or pass `force: true`.',
+  ],
+  'rotation-under-way': [
+    'The rotation is at another step, or is of other keys.',
+    'Run the step that `status` shows.',
+    'Take the step that the hint names.',
+  ],
 };
 
 export function errorReference(): string {

@@ -74,6 +74,7 @@ const COMMANDS_IN: Record<string, string[]> = {
   kubeconfig: ['kubeconfig', 'kubeconfig --merge'],
   operator: ['operator manifests'],
   program: ['version'],
+  rotate: ['certs rotate'],
 };
 
 /** Documents whose form is described elsewhere. */

@@ -24,6 +24,7 @@ export { planMarkdown } from './cluster/actions/plan/markdown.ts';
 export { type Paint, planText, planTitle, type Style } from './cluster/actions/plan/text.ts';
 export { policy } from './cluster/actions/policy.ts';
 export { restore } from './cluster/actions/restore.ts';
+export { rotateKeys } from './cluster/actions/rotate.ts';
 export { type Hop, type SshRoute, sshRoute } from './cluster/actions/ssh.ts';
 export { type StarterOptions, starterSpec } from './cluster/actions/starter.ts';
 export { status } from './cluster/actions/status.ts';
@@ -41,6 +42,7 @@ export type {
   PlanOptions,
   ReplaceOptions,
   RestoreOptions,
+  RotateOptions,
   RunOptions,
   Target,
   UpgradeOptions,
@@ -61,6 +63,7 @@ export type {
   Place,
   Plan,
   PoolStatus,
+  RotationResult,
   StewardStatus,
   TokenRotation,
 } from './cluster/context/results.ts';
@@ -70,6 +73,7 @@ export type { IssuerDocuments } from './kubernetes/pki/issuer.ts';
 export type { Log } from './kubernetes/remote/logs.ts';
 export type { StoredBackup } from './model/backups.ts';
 export type { MachineState, Role } from './model/machines.ts';
+export type { KeyKind, Rotation, RotationStage, RotationStep } from './model/rotation.ts';
 export {
   type RunningSandbox,
   type SandboxChoice,

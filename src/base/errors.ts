@@ -28,7 +28,13 @@ export type ErrorCode =
 
 /** What exactly would let the run go on, where the code alone does not say. New ones may be added. */
 export type ErrorReason =
-  'disruption-not-allowed' | 'ssh-not-allowed' | 'volumes-undecided' | 'backups-undecided' | 'deletion-protected';
+  | 'disruption-not-allowed'
+  | 'ssh-not-allowed'
+  | 'volumes-undecided'
+  | 'backups-undecided'
+  | 'deletion-protected'
+  | 'key-in-use'
+  | 'rotation-under-way';
 
 /** Every error that the library throws. */
 export class KeelsonError extends Error {

@@ -19,6 +19,8 @@ export interface KubernetesReader {
 export interface KubernetesRun extends KubernetesReader {
   /** One write to the record. */
   save(writes: readonly Write[], fields?: Partial<Pick<KubernetesFacts, 'phase' | 'initialiser'>>): Promise<void>;
+  /** One write, from which these secrets and the journal's `writes` count. */
+  saveSecrets(secrets: Secrets, writes?: Write[]): Promise<void>;
   /** Waits until each pool, or the one named, has its machines or is among `shortPools`. */
   awaitPools(only?: string): Promise<void>;
   controllerCredentials(): Promise<ControllerCredentials | undefined>;

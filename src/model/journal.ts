@@ -1,5 +1,6 @@
 // What runs have done to a cluster that neither the cloud nor a plan could otherwise know. It is stored in the record as
 // text by key. Those keys and texts never change, and unknown keys are kept.
+import type { Rotation } from './rotation.ts';
 import { USER_ADDON_DATA } from './user-addons.ts';
 
 /** A key and its new text. With no text, the entry goes. */
@@ -32,6 +33,7 @@ function family<T>(kind: string, codec: Codec<T>): Family<T> {
 
 const text: Codec<string> = { parse: String, format: String };
 const number: Codec<number> = { parse: Number, format: String };
+const rotation: Codec<Rotation> = { parse: JSON.parse, format: JSON.stringify };
 
 function words<Name extends string>(...names: Name[]): Codec<Record<Name, string>> {
   return {
@@ -103,6 +105,16 @@ export const ENTRY = {
   rebuiltFrom: family('rebuilt-from', text),
   /** Set from the start of such a restore until etcd has the data. */
   awaitsData: entry('restore/awaits-data', text),
+  /** The rotation that the secrets are in. */
+  rotation: entry('rotation/stage', rotation),
+  /** From when, in seconds by the control plane's clock, new pods have been given the rotation's new CA. */
+  trustedAt: entry('rotation/trusted-at', number),
+  /** A hash of the keys, once they have begun to rotate. */
+  keysDigest: entry('keys/digest', text),
+  /** A hash of the SSH keys that a bastion is made with, unless those are the cluster's first. */
+  bastionKeys: entry('keys/bastion', text),
+  /** What a restore brought that may still depend on retired keys: `data`, and `pods`. */
+  restoredKeys: family('restored-keys', text),
   /** When the first CA expires. */
   caExpiry: entry('certificates/ca-expiry', text),
 };

@@ -2,6 +2,7 @@
 import { hkdfSync } from 'node:crypto';
 import * as z from 'zod';
 import { hashOf } from '../base/hash.ts';
+import { rotationSchema } from './rotation.ts';
 
 const rotating = <T extends z.ZodType>(member: T): z.ZodTuple<[T], T> => z.tuple([member], member);
 const keyPair = z.object({ certificate: z.string(), key: z.string() });
@@ -20,6 +21,14 @@ export const secretsSchema = z.looseObject({
   hostKeySeeds: rotating(seed),
   /** The age identities that open scheduled backups. The first one is made when it is first needed. */
   backupKeys: rotating(z.string().startsWith('AGE-SECRET-KEY-1')).optional(),
+  /** The first of `hostKeySeeds` that there ever was, once those have begun to rotate. No host key comes from it. */
+  derivationSeed: seed.optional(),
+  /** Present while one is under way. The lists are in the order of its stage. */
+  rotation: rotationSchema.optional(),
+  /** When the last rotation began. */
+  rotatedAt: z.string().optional(),
+  /** In a rotation's last stage, the public SSH keys that machines must stop accepting. */
+  retiredLogins: z.array(z.string()).optional(),
 });
 
 export type Secrets = z.output<typeof secretsSchema>;
@@ -30,6 +39,7 @@ export type KeyPair = z.output<typeof keyPair>;
 export const backupKeyId = ({ backupKeys }: Secrets): string | undefined => backupKeys && hashOf(backupKeys[0]);
 
 /** Clouds hold the results, so the derivation must never change. The salt keeps them apart from host keys. */
-export function deriveSecret({ hostKeySeeds: [seed] }: Secrets, label: string): string {
+export function deriveSecret({ derivationSeed, hostKeySeeds }: Secrets, label: string): string {
+  const seed = derivationSeed ?? hostKeySeeds[0];
   return Buffer.from(hkdfSync('sha256', Buffer.from(seed, 'base64'), 'cloud', label, 32)).toString('base64url');
 }

@@ -1,6 +1,7 @@
 // The custom resources. Every name here is a promise.
 import * as z from 'zod';
 import { KeelsonError } from '../base/errors.ts';
+import { KEY_KINDS, ROTATION_STEPS } from '../model/rotation.ts';
 import * as field from '../spec/fields.ts';
 import { type Metadata, metadataSchema, type Named } from './kube/objects.ts';
 
@@ -54,6 +55,10 @@ export const clusterStatusSchema = commonStatus.extend({
     .optional()
     .describe('How far the current run is, or the last one got before it failed.'),
   warnings: z.array(z.string()).optional(),
+  rotation: z
+    .object({ stage: z.string(), keys: z.array(z.string()), startedAt: z.string() })
+    .optional()
+    .describe('The rotation of keys that is under way.'),
   kubeconfigSecret: text.describe('The Secret whose key "value" holds a kubeconfig.'),
   credentialsSecret: text.describe('The Secret that is kept from deletion for this cluster.'),
 });
@@ -103,8 +108,15 @@ const ANNOTATIONS = {
   'deletion-policy': ['delete', 'orphan'],
   volumes: ['delete', 'keep'],
   backups: ['delete', 'keep'],
+  rotate: ROTATION_STEPS,
+  'rotate-only': KEY_KINDS,
+  'rotate-force': ['true', 'false'],
 } as const;
-export type Annotations = { [Name in keyof typeof ANNOTATIONS]?: (typeof ANNOTATIONS)[Name][number] };
+/** Its value may be several, with commas between them. */
+const LIST = 'rotate-only';
+export type Annotations = {
+  [Name in keyof typeof ANNOTATIONS]?: Name extends typeof LIST ? string : (typeof ANNOTATIONS)[Name][number];
+};
 /** Any new value asks for a run now. */
 const RUN_NOW = 'reconcile';
 
@@ -119,7 +131,7 @@ export function annotationsOf(metadata: Metadata): Annotations {
   const known = new Map<string, readonly string[]>(Object.entries(ANNOTATIONS));
   for (const [name, value] of given) {
     const values = known.get(name);
-    if (values?.includes(value)) continue;
+    if ((name === LIST ? value.split(',') : [value]).every((each) => values?.includes(each))) continue;
     const hint = values ? `Write ${values.join(' or ')}.` : `There are: ${[...known.keys(), RUN_NOW].join(', ')}.`;
     throw new KeelsonError('usage', `The annotation ${GROUP}/${name}: ${JSON.stringify(value)} is unknown`, hint);
   }

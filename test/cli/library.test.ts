@@ -63,6 +63,7 @@ const CALLS: Record<string, (options: keelson.RunOptions) => Promise<unknown>> =
   backup: (options) => keelson.backup(ON_AWS, { ...options, unencrypted: true }),
   logs: (options) => keelson.logs(ON_AWS, 'general', options),
   replace: (options) => keelson.replace(ON_AWS, 'general', options),
+  rotateKeys: (options) => keelson.rotateKeys(ON_AWS, 'start', options),
   sshRoute: (options) => keelson.sshRoute(ON_AWS, 'general', options),
 };
 

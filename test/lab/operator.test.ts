@@ -216,6 +216,17 @@ describe('a cluster that the command line made', SLOW, () => {
     expect(await value()).not.toBe(old);
   });
 
+  it('is asked for a step of a rotation by an annotation, which an emulator refuses', async () => {
+    const before = writes();
+    await fleet.annotate('red', 'shop', 'rotate=start', 'rotate-only=ca,ssh');
+    expect((await fleet.failure('red', 'shop', 'refused')).message).toContain('rotate keys');
+    await fleet.annotate('red', 'shop', 'rotate=finish');
+    await expect.poll(async () => (await fleet.get('red', 'cluster/shop')).status.error, PATIENTLY).toBeUndefined();
+    expect(writes()).toBe(before);
+    await fleet.annotate('red', 'shop', 'rotate-', 'rotate-only-');
+    await runAgain('red');
+  });
+
   it("is neither changed nor deleted by another namespace's object", async () => {
     const before = writes();
     await fleet.apply(shop('blue', {}, { finalizers: ['keelson.dev/cloud-resources'] }));

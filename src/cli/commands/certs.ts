@@ -7,6 +7,7 @@ import { viaOption } from '../options.ts';
 import type { Library, Session } from '../session.ts';
 import { targetOf } from '../target.ts';
 import { uncheckedLines } from '../text.ts';
+import { addRotate } from './rotate.ts';
 
 function reportText({ certificates, unchecked }: CertificateReport): string {
   const rows = certificates.map(({ machine, name, expiresAt, daysLeft }) => [
@@ -30,7 +31,7 @@ async function run<T>(
 }
 
 export function addCerts(program: Command, session: Session): void {
-  const certs = program.command('certs').description('check or renew certificates, or rotate the join token');
+  const certs = program.command('certs').description('check or renew certificates, or rotate keys');
   const way = viaOption().default(undefined);
   way.description = 'open this way to the machines while it runs; without it, only an open bastion is used';
   addMaintenanceFlags(certs.command('check'), way)
@@ -46,6 +47,7 @@ export function addCerts(program: Command, session: Session): void {
       session.result(report, () => reportText(report));
       if (report.unchecked.length > 0) session.exitCode = EXIT.failed;
     });
+  addRotate(certs, session);
   addMaintenanceFlags(certs.command('rotate-token'))
     .description('change the token that new workers join with, and replace no machine')
     .action(async (flags: MaintenanceFlags) => {

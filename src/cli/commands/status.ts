@@ -1,6 +1,15 @@
 import type { Command } from 'commander';
 import { count, placeText, printable, table } from '../../base/text.ts';
-import type { BastionStatus, ClusterStatus, EtcdStatus, Paint, PoolStatus, StewardStatus } from '../../index.ts';
+import type {
+  BastionStatus,
+  ClusterStatus,
+  EtcdStatus,
+  Paint,
+  PoolStatus,
+  Rotation,
+  StewardStatus,
+} from '../../index.ts';
+import { NEXT_STEP } from '../../model/rotation.ts';
 import type { Session } from '../session.ts';
 import { addTargetFlags, type TargetFlags, targetOf } from '../target.ts';
 import { uncheckedLines } from '../text.ts';
@@ -23,6 +32,9 @@ function etcdText({ healthy, members }: EtcdStatus): string {
 function expiryText({ machine, expiresAt, daysLeft }: NonNullable<ClusterStatus['certificates']>): string {
   return `${daysLeft < 0 ? 'expired' : `${count(daysLeft, 'day')} left`} (${expiresAt.slice(0, 10)}, on ${machine})`;
 }
+
+const rotationText = ({ stage, keys }: Rotation): string =>
+  `${stage} (${keys.join(', ')}); next: keelson certs rotate ${NEXT_STEP[stage]}`;
 
 const stewardText = ({ machine, reportedAt }: StewardStatus): string => `on ${machine}, last heard at ${reportedAt}`;
 
@@ -58,6 +70,7 @@ function statusText(status: ClusterStatus, paint: Paint): string {
     ['Kubernetes', versionText(status.kubernetes)],
     ['etcd', status.etcd && etcdText(status.etcd)],
     ['Certificates', status.certificates && expiryText(status.certificates)],
+    ['Rotation', status.rotation && rotationText(status.rotation)],
     ['Steward', status.steward && stewardText(status.steward)],
     ['Last action', action ? `${action.message} (${action.at})` : null],
     ['Backups', backupsText(status)],

@@ -31,7 +31,7 @@ import { type ClusterHandle, type LockedCluster, replaceSecrets, withCluster } f
 const NOTHING_READ: Inspection = { read: [], missed: [] };
 
 /** Missing secrets are reported before anything else. */
-async function withKeys<T>(
+export async function withKeys<T>(
   target: Target,
   options: MaintenanceOptions,
   work: (cluster: ClusterHandle) => Promise<T>,
@@ -121,11 +121,11 @@ export function renewCertificates(target: Target, options: MaintenanceOptions = 
   });
 }
 
-const planRepair = (cluster: ClusterHandle): Promise<Planned> =>
+export const planRepair = (cluster: ClusterHandle): Promise<Planned> =>
   planRun(cluster, { ...repairRequest(cluster), holdsLease: true }, APPLY);
 
 /** Nobody confirms a rotation, so it must not carry other changes with it. */
-function refusePending(changes: Change[]): void {
+export function refusePending(changes: Change[]): void {
   if (changes.length === 0) return;
   const names = changes.map(({ action, kind, name }) => `${action} ${kind} ${name}`).join(', ');
   throw new KeelsonError('refused', `The cluster has changes pending: ${names}`, 'Run `keelson apply` first.');
@@ -140,12 +140,20 @@ async function addToken(locked: LockedCluster): Promise<void> {
   await replaceSecrets(locked, next, [joinRevisionOf(next)]);
 }
 
+async function refuseDuringRotation(cluster: ClusterHandle): Promise<void> {
+  if (!(await cluster.secrets()).rotation?.keys.includes('ca')) return;
+  const hint = 'Go on with `keelson certs rotate`; `keelson status` shows its stage.';
+  throw new KeelsonError('refused', 'The rotation that is under way replaces the join token too', hint);
+}
+
 /** Makes the pools launch with a new join token, then revokes the old one. No machine is replaced. */
 export function rotateJoinToken(target: Target, options: MaintenanceOptions = {}): Promise<TokenRotation> {
   return withKeys(target, options, async (cluster) => {
     const { canConnect } = cluster.context;
     if (canConnect) refuseUnlessRunning(cluster, 'rotate the join token');
+    await refuseDuringRotation(cluster);
     return lockForSsh(cluster, 'certs rotate-token', options, async (locked) => {
+      await refuseDuringRotation(cluster);
       await addToken(locked);
       const secrets = await cluster.secrets();
       const [token] = secrets.bootstrapTokens;

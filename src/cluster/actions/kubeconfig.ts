@@ -1,6 +1,7 @@
 import { KeelsonError } from '../../base/errors.ts';
 import { allFinished } from '../../base/runtime.ts';
 import { issueKubeconfig } from '../../kubernetes/pki/kubeconfig.ts';
+import { forKubeconfigs } from '../../kubernetes/rotation/keys.ts';
 import type { KubeconfigOptions, Target } from '../context/options.ts';
 import { resolveTarget } from '../context/target.ts';
 import { withCluster } from '../state/handle.ts';
@@ -33,7 +34,7 @@ export async function kubeconfig(target: Target, options: KubeconfigOptions = {}
       warn('No binding can cut off a certificate in system:masters before it expires.');
     return issueKubeconfig({
       cluster: cluster.identity,
-      secrets,
+      secrets: forKubeconfigs(secrets),
       server,
       user,
       groups,

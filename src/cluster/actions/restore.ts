@@ -6,6 +6,7 @@ import { passphraseOf } from '../../kubernetes/backup/format.ts';
 import { readKeyFile } from '../../kubernetes/backup/key-file.ts';
 import { type Backup, type BackupKeys, withBackup } from '../../kubernetes/backup/read.ts';
 import { joinRevisionOf } from '../../kubernetes/joins/revision.ts';
+import { keyEntries, refuseOtherKeys } from '../../kubernetes/rotation/entries.ts';
 import { ENTRY } from '../../model/journal.ts';
 import type { RestoreOptions, Target } from '../context/options.ts';
 import { planOn } from '../context/place.ts';
@@ -50,14 +51,17 @@ interface PlannedRestore {
 
 async function planRestore(
   cluster: ClusterHandle,
-  { manifest }: Backup,
+  { manifest, secrets }: Backup,
   only: RestoreOptions['only'],
   holdsLease: boolean,
 ): Promise<PlannedRestore> {
   const { name, recorded } = cluster;
   const fields = [{ path: 'backup', from: null, to: manifest.createdAt }];
   const own: Change[] = [];
-  if (await lacksSecrets(cluster)) own.push({ action: 'create', kind: 'secrets', name, disruptive: false, fields });
+  if (await lacksSecrets(cluster)) {
+    refuseOtherKeys(recorded.body.journal, secrets);
+    own.push({ action: 'create', kind: 'secrets', name, disruptive: false, fields });
+  }
   if (only) return { plan: { ...planOn(name, cluster.place, hashOf(own)), changes: own, warnings: [], unchecked: [] } };
 
   refuseSkew(manifest, recorded.body.document.spec.kubernetes.version);
@@ -77,7 +81,10 @@ async function putBack(cluster: ClusterHandle, backup: Backup, options: RestoreO
   if (!fromEarlierLife) refuseForeign(backup.manifest.cluster, cluster.name, head.id);
   if (!only) {
     // Only the operator reaches that store, and it does not restore.
-    if (body.document.spec.secrets.store === 'kubernetes') cluster.useSecrets(secrets);
+    if (body.document.spec.secrets.store === 'kubernetes') {
+      refuseOtherKeys(body.journal, secrets);
+      cluster.useSecrets(secrets);
+    }
     refuseUnlessRunning(cluster, 'restore etcd');
     runSources(body, way);
   }
@@ -88,7 +95,7 @@ async function putBack(cluster: ClusterHandle, backup: Backup, options: RestoreO
       if (plan.changes.some(({ kind }) => kind === 'secrets')) {
         // If the token was rotated since the backup, the groups must go back to the one that is known.
         const rotated = cluster.recorded.body.journal.has(ENTRY.joinRevision);
-        await replaceSecrets(locked, secrets, rotated ? [joinRevisionOf(secrets)] : []);
+        await replaceSecrets(locked, secrets, [...(rotated ? [joinRevisionOf(secrets)] : []), ...keyEntries(secrets)]);
         snapshot &&= await takeSnapshot(cluster, snapshot.request);
       }
       if (snapshot)

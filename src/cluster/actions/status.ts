@@ -138,6 +138,7 @@ export async function status(target: Target, options: RunOptions = {}): Promise<
       kubernetes: { version: spec?.kubernetes.version ?? null, apiServerVersion: health.apiVersion ?? null },
       etcd: etcdStatus(health, view, spec?.controlPlane.count ?? 0),
       certificates: expiry ? { ...expiry, daysLeft: daysLeft(expiry, cloud.now()) } : null,
+      rotation: body?.journal.get(ENTRY.rotation) ?? null,
       steward: stewardStatus(health.steward),
       backups: saved.backups,
       warnings: [

@@ -1,6 +1,7 @@
 // The library's public options.
 import type { KeelsonEvent } from '../../base/events.ts';
 import type { Clock, Environment } from '../../base/runtime.ts';
+import type { KeyKind } from '../../model/rotation.ts';
 import type { SandboxChoice } from '../../sandbox/index.ts';
 import type { CloudName, ClusterInput } from '../../spec/schema/index.ts';
 import type { Plan } from './results.ts';
@@ -97,6 +98,13 @@ export interface BastionOptions extends LockOptions {
 }
 
 export interface MaintenanceOptions extends LockOptions, WayIn {}
+
+export interface RotateOptions extends MaintenanceOptions {
+  /** Default: every key for a new rotation, and those of the one that is under way. */
+  only?: KeyKind[];
+  /** Goes on although pods, token Secrets or the published keys are not ready for it. */
+  force?: boolean;
+}
 
 export interface BackupOptions extends MaintenanceOptions {
   /** It must not exist. Default: `<name>-<time>.backup` in the working folder. */

@@ -2,6 +2,7 @@
 import type { Billed, Change } from '../../engine/resource.ts';
 import type { StoredBackup } from '../../model/backups.ts';
 import type { MachineState, Role } from '../../model/machines.ts';
+import type { KeyKind, Rotation } from '../../model/rotation.ts';
 import type { CloudName } from '../../spec/schema/index.ts';
 
 /** Where a cluster is, and which one of that name it is. */
@@ -52,6 +53,13 @@ export interface TokenRotation {
   tokenId: string;
   /** False where the run may connect to no machine. */
   revoked: boolean;
+}
+
+export interface RotationResult {
+  /** The keys that the step was about. Empty if no rotation was under way. */
+  keys: KeyKind[];
+  /** Null once it has ended. */
+  rotation: Rotation | null;
 }
 
 export interface EtcdStatus {
@@ -141,6 +149,8 @@ export interface ClusterStatus extends Omit<ClusterSummary, 'onlyBackups'> {
   etcd: EtcdStatus | null;
   /** The first of the machines' certificates to expire, as last recorded or reported by the steward. */
   certificates: Omit<CertificateStatus, 'name'> | null;
+  /** Null unless keys are being rotated. */
+  rotation: Rotation | null;
   /** Null if the API was not reached, or no steward has reported. */
   steward: StewardStatus | null;
   /** Null if the recorded spec has no `backups`, so that none are scheduled. */

@@ -8,7 +8,7 @@ import { holdRunLease } from '../../kubernetes/steward/run-lease.ts';
 import type { WayIn } from '../context/options.ts';
 import type { Plan } from '../context/results.ts';
 import type { Snapshot } from '../planning/snapshot.ts';
-import type { LockedCluster } from '../state/handle.ts';
+import { type LockedCluster, replaceSecrets } from '../state/handle.ts';
 import { Infrastructure } from './infrastructure.ts';
 import { CloudPools } from './machine-pools.ts';
 import { SshAccess } from './ssh-access.ts';
@@ -33,7 +33,8 @@ export interface Execution {
   nodes?: Plan['nodes'];
 }
 
-function kubernetesRun({ record }: LockedCluster, { site }: Snapshot, infrastructure: Infrastructure): KubernetesRun {
+function kubernetesRun(locked: LockedCluster, { site }: Snapshot, infrastructure: Infrastructure): KubernetesRun {
+  const { record } = locked;
   return {
     runtime: infrastructure.runtime,
     facts: () => infrastructure.facts(),
@@ -41,6 +42,7 @@ function kubernetesRun({ record }: LockedCluster, { site }: Snapshot, infrastruc
     secrets: () => infrastructure.secrets(),
     awaitPools: (only) => infrastructure.awaitPools(only),
     save: (writes, fields = {}) => record.update(fields, { journal: infrastructure.desired.body.journal.with(writes) }),
+    saveSecrets: (secrets, writes) => replaceSecrets(locked, secrets, writes),
     controllerCredentials: async () => site.controllerCredentials?.(),
     async backupKey() {
       const backupKey = record.body?.backupKey ?? randomBytes(32).toString('base64url');

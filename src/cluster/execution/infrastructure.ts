@@ -1,5 +1,6 @@
 // The cloud's side of a run: passes of the engine, and what the last one saw.
 import { KeelsonError } from '../../base/errors.ts';
+import { distinct } from '../../base/lists.ts';
 import type { Runtime } from '../../base/runtime.ts';
 import { diff } from '../../engine/diff.ts';
 import { combined, Engine } from '../../engine/engine.ts';
@@ -9,9 +10,9 @@ import type { Observation } from '../../engine/observation.ts';
 import type { KubernetesReader } from '../../kubernetes/run.ts';
 import type { KubernetesFacts } from '../../model/facts.ts';
 import type { Layout } from '../../model/layout.ts';
-import type { Machine } from '../../model/machines.ts';
+import { isActive, type Machine } from '../../model/machines.ts';
 import type { Secrets } from '../../model/secrets.ts';
-import { type DesiredCluster, poolLayouts } from '../planning/layout.ts';
+import { type DesiredCluster, layoutAsFound, poolLayouts } from '../planning/layout.ts';
 import { factsOf, type Snapshot } from '../planning/snapshot.ts';
 
 /** What a run opens for itself, on top of the layout at rest. */
@@ -121,6 +122,15 @@ export class Infrastructure implements KubernetesReader {
     );
     const focus = templates.map(({ address }) => address);
     await this.#pass(graph, new Set([...focus, ...outdated.map(({ kind, found }) => addressOf(kind, found.key))]));
+  }
+
+  /** Replaces the persistent bastion if it is outdated, and removes every other. It comes before any way in is opened. */
+  async renewBastions(): Promise<void> {
+    const active = distinct(this.facts().view.bastions.filter(isActive), ({ name }) => name);
+    const found = this.#graph({ bastions: active.map((bastion) => layoutAsFound(this.desired, bastion)) });
+    this.#layout = { ...this.#layout, bastions: this.#layout.bastions.filter(({ name }) => name === 'persistent') };
+    const graph = this.#graph({});
+    await this.#pass(graph, changedBetween(found, graph));
   }
 
   /** A pass that touches only what this layout changes. */

@@ -22,6 +22,7 @@ import { quorumPhase } from './quorum.ts';
 import { recordPhase } from './record.ts';
 import { removeLostMembersPhase } from './remove-lost-members.ts';
 import { renewCertificatesPhase } from './renew-certificates.ts';
+import { restoredKeysPhase } from './restored-keys.ts';
 import { revokeOldTokenPhase } from './revoke-old-token.ts';
 import { rollEmptyClusterPhase } from './roll-empty-cluster.ts';
 import { scheduleBackupsPhase } from './schedule-backups.ts';
@@ -56,6 +57,7 @@ export const APPLY: readonly Phase[] = [
   backupPhase,
   uncordonPhase,
   controlPlanePhase,
+  restoredKeysPhase,
   stewardPhase,
   continueBackupsPhase,
   joinByIdentityPhase,

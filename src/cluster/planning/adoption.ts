@@ -3,6 +3,7 @@ import { KeelsonError } from '../../base/errors.ts';
 import type { ClusterIdentity } from '../../base/identity.ts';
 import { observe } from '../../engine/observation.ts';
 import { membership } from '../../kubernetes/control-plane/discovery.ts';
+import { keyEntries } from '../../kubernetes/rotation/entries.ts';
 import { hasOlderBoot, specHashOf } from '../../model/fingerprint.ts';
 import { ENTRY } from '../../model/journal.ts';
 import { type ClusterView, isActive, machinesOf } from '../../model/machines.ts';
@@ -103,7 +104,7 @@ export async function rebuiltRecord(
       ...body,
       // A cluster that has a backup key may have had a bucket made, whatever its spec says now.
       ...(keys.backupKeys && { hadBucket: true }),
-      journal: body.journal.with([...members, ENTRY.backupKey.to(backupKeyId(keys))]),
+      journal: body.journal.with([...members, ENTRY.backupKey.to(backupKeyId(keys)), ...keyEntries(keys)]),
       policyByDefault: view.machines.some(hasOlderBoot) ? undefined : body.policyByDefault,
     },
   };

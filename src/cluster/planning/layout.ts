@@ -162,7 +162,8 @@ export function layoutAsFound(
 function persistentBastion({ cluster, secrets, body }: DesiredCluster, { bastions }: ClusterView): BastionLayout {
   const { spec } = body.document;
   const allowedCidrs = namedSshSources(spec) ?? [];
-  const layout = bastionLayout({ cluster, spec, name: 'persistent', allowedCidrs, secrets });
+  const keysRevision = body.journal.get(ENTRY.bastionKeys);
+  const layout = bastionLayout({ cluster, spec, name: 'persistent', allowedCidrs, keysRevision, secrets });
   const imageHash = hashOf(body.bastionImage ?? body.images[CONTROL_PLANE]?.id, 6);
   const kept = bastions.find(
     (bastion) =>

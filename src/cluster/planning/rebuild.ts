@@ -4,6 +4,7 @@ import { same } from '../../base/hash.ts';
 import type { ClusterIdentity } from '../../base/identity.ts';
 import type { Backup } from '../../kubernetes/backup/read.ts';
 import { BY_IDENTITY, OLD_TOKEN_REVOKED } from '../../kubernetes/joins/method.ts';
+import { keyEntries } from '../../kubernetes/rotation/entries.ts';
 import { ENTRY, type Journal } from '../../model/journal.ts';
 import { backupKeyId, type Secrets } from '../../model/secrets.ts';
 import { fixedFieldChanges } from '../../spec/changes.ts';
@@ -84,6 +85,7 @@ export async function recordFrom(
     ENTRY.awaitsData.to('yes'),
     ENTRY.backupKey.to(backupKeyId(secrets)),
     ENTRY.backupKeyExported.to(before.journal.get(ENTRY.backupKeyExported)),
+    ...keyEntries(secrets),
     BY_IDENTITY,
     OLD_TOKEN_REVOKED,
   ]);

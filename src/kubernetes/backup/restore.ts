@@ -27,6 +27,7 @@ import {
 import { redact } from '../pki/secrets.ts';
 import type { KubernetesApi } from '../remote/api.ts';
 import type { ClusterConnection } from '../remote/connection.ts';
+import { admitBackupKeys } from '../rotation/restored.ts';
 import { completion } from '../steps.ts';
 import { notYetIfUnreachable, unreachable } from '../wait.ts';
 import type { Backup } from './read.ts';
@@ -163,6 +164,7 @@ export async function restoreEtcd(
   // Nothing is given up until etcd's own tool has accepted the snapshot.
   await stage(connection, first, seed, backup);
 
+  await admitBackupKeys(connection.run, backup.secrets);
   await forgetMembers(connection, backup);
   for (const machine of machines) {
     tell(connection, `Clearing etcd on ${machine.name}`);

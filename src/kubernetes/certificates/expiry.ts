@@ -33,7 +33,9 @@ export function expiryWarnings(journal: Journal, now: number): string[] {
   );
   const expiresAt = journal.get(ENTRY.caExpiry);
   if (expiresAt && daysLeft({ expiresAt }, now) < CA_NOTICE_DAYS) {
-    warnings.push(`The cluster's CA ${ending({ expiresAt }, now)}. No command replaces it: move to a new cluster.`);
+    warnings.push(
+      `The cluster's CA ${ending({ expiresAt }, now)}. \`keelson certs rotate start\` begins to replace it.`,
+    );
   }
   return warnings;
 }

@@ -7,7 +7,7 @@ import { membersOf } from '../control-plane/slots.ts';
 import { nodeSubject } from '../joins/protocol.ts';
 import { namesOf } from '../joins/verdicts.ts';
 import { initConfig } from '../kubeadm/config.ts';
-import { renewControlPlane, renewKubelet } from '../node/scripts.ts';
+import { type KubeletCertificates, renewControlPlane, renewKubelet } from '../node/scripts.ts';
 import type { ClusterConnection } from '../remote/connection.ts';
 import { holdRunLease } from '../steward/run-lease.ts';
 import { unreachable } from '../wait.ts';
@@ -24,15 +24,24 @@ import {
 /** As long as those that kubeadm and the controller manager issue. */
 const KUBELET_LIFE_MS = 365 * DAY_MS;
 
-async function renewNode(connection: ClusterConnection, machine: Machine): Promise<void> {
+export async function kubeletCertificates(
+  connection: ClusterConnection,
+  machine: Machine,
+): Promise<KubeletCertificates> {
   const { runtime } = connection.run;
   const [authority] = (await connection.run.secrets()).authorities.cluster;
   const [subject, now] = [nodeSubject(machine.nodeName), new Date(runtime.clock.now())];
   const { issueCertificate } = await import('../pki/x509.ts');
   const client = await issueCertificate(authority, subject, now, KUBELET_LIFE_MS);
   const server = await issueCertificate(authority, { ...subject, serves: namesOf(machine) }, now, KUBELET_LIFE_MS);
+  return { client, server };
+}
+
+async function renewNode(connection: ClusterConnection, machine: Machine): Promise<void> {
+  const { runtime } = connection.run;
+  const certificates = await kubeletCertificates(connection, machine);
   await connection.retry(`new certificates on ${machine.name}`, () =>
-    connection.shell(machine, renewKubelet({ client, server }, machine.role)),
+    connection.shell(machine, renewKubelet(certificates, machine.role)),
   );
   if (machine.role === 'control-plane') await awaitApiServer(connection, machine);
   runtime.emit({ type: 'info', message: `Renewed the certificates of ${machine.name}` });

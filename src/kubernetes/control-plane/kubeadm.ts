@@ -2,6 +2,7 @@
 import { KeelsonError, required } from '../../base/errors.ts';
 import type { KubernetesFacts } from '../../model/facts.ts';
 import type { Machine } from '../../model/machines.ts';
+import type { Secrets } from '../../model/secrets.ts';
 import { joinsByToken } from '../joins/method.ts';
 import type { InitOptions } from '../kubeadm/config.ts';
 import { agentStep } from '../node/assets.ts';
@@ -68,7 +69,7 @@ export async function runKubeadm(
   connection: ClusterConnection,
   machine: Machine,
   prepare: () => Promise<
-    Pick<KubeadmJob, 'verb' | 'config' | 'peers' | 'etcdData' | 'discovery'> & { version: string }
+    Pick<KubeadmJob, 'verb' | 'config' | 'peers' | 'etcdData' | 'discovery'> & { version: string; secrets?: Secrets }
   >,
 ): Promise<void> {
   for (let attempt = 1; !(await settle(connection, machine)); attempt++) {
@@ -79,7 +80,7 @@ export async function runKubeadm(
     if (attempt === 1) await equip(connection, machine);
     const secrets = await connection.run.secrets();
     const files = unsealedFiles(connection.run.facts(), secrets);
-    const job = { ...(await prepare()), address: addressOf(machine), files, secrets };
+    const job = { secrets, ...(await prepare()), address: addressOf(machine), files };
     await connection.run.save([etcdVersionEntry(machine, job.version), completion(agentStep(machine.name))]);
     connection.run.runtime.emit({ type: 'info', message: `Running kubeadm ${job.verb} on ${machine.name}` });
     // If the reply is lost, the next look tells whether the job started.

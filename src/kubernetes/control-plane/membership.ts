@@ -13,6 +13,7 @@ import { issueKubeconfig } from '../pki/kubeconfig.ts';
 import type { ClusterConnection } from '../remote/connection.ts';
 import { isDone } from '../steps.ts';
 import { MINUTES, NotYet } from '../wait.ts';
+import { joinPeers } from './join-peers.ts';
 import { addressOf, awaitInCloud, runKubeadm, runningMachine } from './kubeadm.ts';
 import { settle } from './machine-state.ts';
 import { refuseIfLost } from './quorum.ts';
@@ -143,7 +144,8 @@ export async function joinMembers(connection: ClusterConnection, limit = Infinit
           controlPlaneJoinConfig(addressOf(machine)),
           await joinKubeconfig(connection, machine),
         ];
-        return { verb: 'join', config, discovery, version, peers: membersOf(run.facts()).map(addressOf) };
+        const { peers, secrets } = await joinPeers(connection);
+        return { verb: 'join', config, discovery, version, secrets, peers: peers.map(addressOf) };
       }),
     );
   }

@@ -77,12 +77,18 @@ export const renewServingCertificate = (configs: { staged: string; final: string
 
 export const renewControlPlane = (config: string): string => withInputs(renewControlPlaneScript, { CONFIG: config });
 
-export const renewKubelet = ({ client, server }: Record<'client' | 'server', KeyPair>, role: Role): string =>
-  withInputs(renewKubeletScript, {
-    CLIENT_PEM: client.certificate + client.key,
-    SERVER_PEM: server.certificate + server.key,
+export type KubeletCertificates = Record<'client' | 'server', KeyPair>;
+
+/** Without certificates, it only restarts. */
+export function renewKubelet(given: KubeletCertificates | undefined, role: Role, { etcd = false } = {}): string {
+  const pem = (pair: KeyPair | undefined): string => (pair ? pair.certificate + pair.key : '');
+  return withInputs(renewKubeletScript, {
+    CLIENT_PEM: pem(given?.client),
+    SERVER_PEM: pem(given?.server),
     ROLE: role,
+    RESTART_ETCD: etcd ? 'yes' : '',
   });
+}
 
 const STAGE = '/var/lib/keelson-restore';
 export const STAGED_DATA = `${STAGE}/data`;

@@ -40,6 +40,8 @@ export interface BastionRequest {
   expiresAt?: string;
   /** Besides those of the spec. */
   authorizedKeys?: string[];
+  /** Changes with Keelson's SSH keys. */
+  keysRevision?: string;
   secrets: () => Promise<Secrets>;
 }
 
@@ -138,10 +140,16 @@ export function bastionLayout(request: BastionRequest): BastionLayout {
   const { machineType } = spec.bastion;
   const keys = [...new Set([...spec.ssh.authorizedKeys, ...(request.authorizedKeys ?? [])])].sort();
   const userData = async (facts: BootFacts): Promise<Uint8Array> => {
-    const login = await loginOf(await request.secrets(), hostKeyOwner('bastion', name), keys);
+    const secrets = await request.secrets();
+    // It can never be told to drop a key, so it gets only the one in use.
+    const login = await loginOf(
+      { ...secrets, sshClientSeeds: [secrets.sshClientSeeds[0]] },
+      hostKeyOwner('bastion', name),
+      keys,
+    );
     return encodeWithin(bastionConfig(login, facts, expiresAt), facts, `the ${name} bastion`);
   };
-  const hash = hashOf({ machineType, keys, expiresAt });
+  const hash = hashOf({ machineType, keys, expiresAt, keysRevision: request.keysRevision });
   // The others are too short-lived to grow old.
   const fingerprint = name === 'persistent' ? fingerprintOf(hash) : hash;
   return { name, machineType, allowedCidrs, expiresAt, fingerprint, userData };
@@ -152,9 +160,16 @@ const noise = (label: string, length: number): string =>
   createHash('shake256', { outputLength: length }).update(label).digest('base64').slice(0, length);
 
 /** Says before any write whether a pool's user data will be too large. It errs by a few hundred bytes, on the safe side. */
-export function userDataProblem(spec: ClusterSpec, pool: string, limits: UserDataLimits): string | undefined {
+export function userDataProblem(
+  spec: ClusterSpec,
+  pool: string,
+  limits: UserDataLimits,
+  { rotating = false } = {},
+): string | undefined {
   const { path, fields, worker } = poolOf(spec, pool);
-  const join = { token: '', certificates: [noise('certificate', 720)], byToken: false };
+  const keys = (label: string, length: number): string[] =>
+    [label, ...(rotating ? [`new ${label}`] : [])].map((each) => noise(each, length));
+  const join = { token: '', certificates: keys('certificate', 720), byToken: false };
   const config = nodeConfig({
     spec,
     networkCidr: spec.network.cidr ?? '172.31.128.0/20',
@@ -168,7 +183,7 @@ export function userDataProblem(spec: ClusterSpec, pool: string, limits: UserDat
     },
     login: {
       hostKey: { privateKey: noise('private', 400), publicKey: noise('public', 80) },
-      clientKeys: [noise('client', 80)],
+      clientKeys: keys('client', 80),
       authorizedKeys: spec.ssh.authorizedKeys,
     },
   });

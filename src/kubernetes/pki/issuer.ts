@@ -10,14 +10,15 @@ export interface IssuerDocuments {
   jwks: { keys: Record<string, unknown>[] };
 }
 
-function webKey(privateKey: string): Record<string, unknown> {
-  const key = createPublicKey(privateKey);
-  // As the API server names it in each token's header.
-  const kid = createHash('sha256')
-    .update(key.export({ type: 'spki', format: 'der' }))
+/** As the API server names the key in each token's header. */
+export const keyIdOf = (privateKey: string): string =>
+  createHash('sha256')
+    .update(createPublicKey(privateKey).export({ type: 'spki', format: 'der' }))
     .digest('base64url');
-  const { kty, n, e } = key.export({ format: 'jwk' });
-  return { use: 'sig', kty, kid, alg: 'RS256', n, e };
+
+function webKey(privateKey: string): Record<string, unknown> {
+  const { kty, n, e } = createPublicKey(privateKey).export({ format: 'jwk' });
+  return { use: 'sig', kty, kid: keyIdOf(privateKey), alg: 'RS256', n, e };
 }
 
 export function issuerDocuments(issuer: string, { serviceAccountKeys }: Secrets): IssuerDocuments {

@@ -15,10 +15,11 @@ async function newServiceAccountKey(): Promise<string> {
   return privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
 }
 
-export async function generateSecrets(cluster: ClusterIdentity, now: Date): Promise<Secrets> {
+/** `suffix` sets the names of a rotation's keys apart from those before. */
+export async function generateSecrets(cluster: ClusterIdentity, now: Date, suffix = ''): Promise<Secrets> {
   const [serviceAccountKey, { createAuthority }] = await Promise.all([newServiceAccountKey(), import('./x509.ts')]);
   const authority = async (name: string): Promise<[KeyPair]> => [
-    await createAuthority({ name, organisations: [controllerName(cluster)] }, now),
+    await createAuthority({ name: name + suffix, organisations: [controllerName(cluster)] }, now),
   ];
   return {
     version: 1,
@@ -28,7 +29,7 @@ export async function generateSecrets(cluster: ClusterIdentity, now: Date): Prom
       frontProxy: await authority('front-proxy-ca'),
     },
     serviceAccountKeys: [serviceAccountKey],
-    encryptionKeys: [{ name: 'key-1', secret: newSeed() }],
+    encryptionKeys: [{ name: `key${suffix || '-1'}`, secret: newSeed() }],
     bootstrapTokens: [newJoinToken()],
     sshClientSeeds: [newSeed()],
     hostKeySeeds: [newSeed()],

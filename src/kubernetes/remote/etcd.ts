@@ -1,4 +1,4 @@
-// etcd's membership, through its JSON gateway and an SSH tunnel to a member.
+// etcd's membership and keys, through its JSON gateway and an SSH tunnel to a member.
 import type { Duplex } from 'node:stream';
 import * as z from 'zod';
 import { parseJson } from '../../base/json.ts';
@@ -20,6 +20,22 @@ const listSchema = z.object({
 });
 
 const statusSchema = z.object({ header: z.object({ member_id: z.string() }), leader: z.string().optional() });
+
+/** The gateway leaves out what is empty or false. */
+const rangeSchema = z.object({
+  header: z.object({ revision: z.string() }),
+  kvs: z.array(z.object({ key: z.string(), value: z.string().default('') })).default([]),
+  more: z.boolean().default(false),
+});
+/** A value may take more than a megabyte. */
+const PAGE = 25;
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+export interface EtcdPage {
+  entries: { key: string; value: Buffer }[];
+  more: boolean;
+}
 
 /** Each method is one attempt. etcd refuses changes while its members settle, so every refusal is `unreachable`. */
 export class Etcd {
@@ -50,6 +66,28 @@ export class Etcd {
     const status = statusSchema.safeParse(await this.#call('maintenance/status', {})).data;
     if (!status || status.leader !== status.header.member_id) return;
     await this.#call('maintenance/transfer-leadership', { targetID: successor.id });
+  }
+
+  /** Some of the keys under a prefix that ends in `/`, in their order. */
+  async page(prefix: string, after?: string): Promise<EtcdPage> {
+    const [key, end] = [after === undefined ? prefix : `${after}\0`, prefix.replace(/\/$/, '0')];
+    const { kvs, more } = await this.#range({ key: base64(key), range_end: base64(end), limit: PAGE });
+    const entries = kvs.map((each) => ({
+      key: Buffer.from(each.key, 'base64').toString(),
+      value: Buffer.from(each.value, 'base64'),
+    }));
+    return { entries, more };
+  }
+
+  /** Drops every value that has been replaced or deleted. */
+  async compact(): Promise<void> {
+    await this.#call('kv/compaction', { revision: (await this.#range({ key: base64('/') })).header.revision });
+  }
+
+  async #range(request: object): Promise<z.output<typeof rangeSchema>> {
+    const range = rangeSchema.safeParse(await this.#call('kv/range', request));
+    if (!range.success) throw unreachable("etcd's list of keys has an unknown form");
+    return range.data;
   }
 
   /** The gateway's stream of messages, from this member. It needs no quorum. */

@@ -5,6 +5,7 @@ import { sleep } from '../../base/runtime.ts';
 import { hostKeyOwner, hostKeyOwners } from '../../model/host-keys.ts';
 import type { Journal } from '../../model/journal.ts';
 import type { Bastion, Machine } from '../../model/machines.ts';
+import type { Secrets } from '../../model/secrets.ts';
 import type { KubernetesReader } from '../run.ts';
 import { isUnreachable, MINUTES, SECONDS, unreachable, waitFor } from '../wait.ts';
 import { SSH_PORT } from './proxy-command.ts';
@@ -53,11 +54,11 @@ export class Routes {
     return connection?.open ? connection : undefined;
   }
 
-  /** One attempt at a new connection, which accepts only this owner's host key. */
-  async reconnect(machine: Machine, owner: string): Promise<void> {
+  /** One attempt at a new connection, which accepts only this owner's host key. `secrets` has the keys to try. */
+  async reconnect(machine: Machine, owner: string, secrets?: Secrets): Promise<void> {
     this.#route ??= await this.#chooseRoute(machine);
     this.openTo(machine)?.close();
-    await this.#toMachine(machine, this.#route, [owner]);
+    await this.#toMachine(machine, this.#route, [owner], secrets);
   }
 
   close(): void {
@@ -99,13 +100,15 @@ export class Routes {
     machine: Machine,
     route: Bastion | 'direct',
     owners = hostKeyOwners(machine, this.#run.journal()),
+    secrets?: Secrets,
   ): Promise<SshConnection> {
-    return this.#connect(machine, owners, async () => {
+    const socket = async (): Promise<Duplex> => {
       const address = (route === 'direct' && machine.publicIp) || machine.privateIp;
       if (!address) throw unreachable(`${machine.name} has no address yet`);
       if (route === 'direct') return connectSsh(this.#run.runtime, { ...machine, address });
       return (await this.toBastion(route)).forward(address, SSH_PORT);
-    });
+    };
+    return this.#connect(machine, owners, socket, secrets);
   }
 
   /** One attempt. */
@@ -122,10 +125,14 @@ export class Routes {
     host: { id: string; name: string },
     owners: string[],
     socket: () => Promise<Duplex>,
+    given?: Secrets,
   ): Promise<SshConnection> {
     const existing = this.#connections.get(host.id);
     if (existing?.open) return existing;
-    const [secrets, { clientKeys, hostKeys }] = await Promise.all([this.#run.secrets(), import('../pki/ssh-keys.ts')]);
+    const [secrets, { clientKeys, hostKeys }] = await Promise.all([
+      given ?? this.#run.secrets(),
+      import('../pki/ssh-keys.ts'),
+    ]);
     const target = {
       peer: host.name,
       hostKeys: owners.flatMap((owner) => hostKeys(secrets, owner)),

@@ -17,6 +17,7 @@ import { finalize } from './deletion.ts';
 import { localFields } from './local-fields.ts';
 import { observe, observeAfterFailure } from './observed.ts';
 import { Progress, summaryOf } from './progress.ts';
+import { rotateAsAnnotated } from './rotation.ts';
 import { AT_RESYNC, type Run } from './run.ts';
 import { holdStore } from './secret-store.ts';
 import { type Conditions, StatusWriter } from './status-writer.ts';
@@ -113,6 +114,12 @@ async function converge(run: Run, writer: ClusterWriter, object: ClusterObject):
       });
     // An object that was restored from a backup finds its cluster with nothing to write.
     await claim(access);
+    await rotateAsAnnotated(writer, access)
+      .finally(() => progress.stop())
+      .catch(async (error: unknown) => {
+        await observeAfterFailure(run, writer, access);
+        throw error;
+      });
     const dueInMs = await observe(run, writer, access);
     const { id } = writer.status;
     if (id && document.spec.secrets.store === 'kubernetes') await holdStore(run.kube, object.metadata, id, true);

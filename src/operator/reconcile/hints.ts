@@ -8,6 +8,8 @@ const INSTEAD: Record<ErrorReason, string> = {
   'volumes-undecided': `Annotate the Cluster with ${GROUP}/volumes=delete or ${GROUP}/volumes=keep.`,
   'backups-undecided': `Annotate the Cluster with ${GROUP}/backups=delete or ${GROUP}/backups=keep.`,
   'deletion-protected': `Set spec.deletionProtection to false, or annotate ${GROUP}/deletion-policy=orphan.`,
+  'key-in-use': `See to what it names, and the operator goes on. To go on without that, annotate ${GROUP}/rotate-force=true.`,
+  'rotation-under-way': `Put ${GROUP}/rotate and ${GROUP}/rotate-only back, until the step that they began has ended.`,
 };
 
 export function inOperatorTerms({ code, reason, hint }: KeelsonError): string {

@@ -31,7 +31,10 @@ export async function refreshKubeconfig(
     const message = `The Secret ${name}, where the kubeconfig should go, is not this cluster's`;
     throw new KeelsonError('refused', message, 'Delete or rename it.');
   }
-  const digestOf = (value: string | undefined): string => hashOf([cluster.uid, status.id, status.endpoint, value]);
+  // Each stage of a rotation may change the CAs in it, and the one that signs it.
+  const stage = status.rotation ? [status.rotation] : [];
+  const digestOf = (value: string | undefined): string =>
+    hashOf([cluster.uid, status.id, status.endpoint, value, ...stage]);
   const noted = secret?.metadata.annotations ?? {};
   const leftMs = Date.parse(noted[RENEW_AT] ?? '') - Date.now();
   writer.status = { ...writer.status, ...(secret && { kubeconfigSecret: name }) };

@@ -9,7 +9,7 @@ import type { StatusWriter } from './status-writer.ts';
 
 /** Puts it in the status for the next write, and sees to the kubeconfig. Gives the time until that is due again. */
 export async function observe(run: Run, writer: StatusWriter<ClusterStatus>, access: Access): Promise<number> {
-  const { id, cloud, region, phase, endpoint, pools } = await status(access.at, access.options);
+  const { id, cloud, region, phase, endpoint, pools, rotation } = await status(access.at, access.options);
   writer.status = {
     ...writer.status,
     cloud,
@@ -19,6 +19,7 @@ export async function observe(run: Run, writer: StatusWriter<ClusterStatus>, acc
     // The id is what lets a deletion trust tags alone, so it is never learnt from tags.
     id: phase === 'lost' ? writer.status.id : id,
     endpoint: endpoint ?? undefined,
+    rotation: rotation ?? undefined,
     pools: pools.map(({ name, role, desired, machines }) => ({
       name,
       role,

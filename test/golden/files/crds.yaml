@@ -931,6 +931,21 @@
                     type: array
                     items:
                       type: string
+                  rotation:
+                    type: object
+                    required:
+                      - stage
+                      - keys
+                      - startedAt
+                    properties:
+                      stage:
+                        type: string
+                      keys:
+                        type: array
+                        items:
+                          type: string
+                      startedAt:
+                        type: string
                   kubeconfigSecret:
                     type: string
                   credentialsSecret:

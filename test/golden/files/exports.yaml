@@ -29,6 +29,7 @@
 - replace
 - restore
 - rotateJoinToken
+- rotateKeys
 - sandboxClouds
 - sshRoute
 - startSandbox

@@ -1,4 +1,4 @@
-// usage: node writer.mjs KUBECONFIG_AS_JSON
+// usage: node writer.mjs KUBECONFIG_AS_JSON PREFIX
 // Until its input ends, writes to the API through the load balancer and follows the pods of `web`. Prints what it saw.
 import { readFileSync } from 'node:fs';
 import { request } from 'node:https';
@@ -35,7 +35,7 @@ const seen = { acknowledged: [], failed: 0, longestGapMs: 0, fewestReady: Infini
 async function write() {
   let last = performance.now();
   for (let n = 0; !stop.signal.aborted; n++, await delay(PAUSE_MS)) {
-    const metadata = { name: `write-${n}`, labels: { writer: 'test' } };
+    const metadata = { name: `${process.argv[3]}-${n}`, labels: { writer: 'test' } };
     const reply = await call('POST', 'configmaps', { metadata }).catch(() => undefined);
     reply?.on('error', () => {}).resume();
     const gapMs = Math.round(performance.now() - last);

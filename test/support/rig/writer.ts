@@ -7,10 +7,10 @@ import type { Rig } from './rig.ts';
 const CLIENT = fileURLToPath(new URL('writer.mjs', import.meta.url));
 
 /** Starts writer.mjs. What it gives stops it, expects that no acknowledged write is lost, and tells what it saw. */
-export async function startWriter(rig: Rig, kubeconfig: string) {
+export async function startWriter(rig: Rig, kubeconfig: string, prefix = 'write') {
   const kubectl = (...args: string[]) => rig.kubectl(kubeconfig, ...args);
   const config = rig.file('client.json', await kubectl('config', 'view', '--raw', '-o', 'json'));
-  const [program, ...args] = [...rig.lab.netPrefix, process.execPath, CLIENT, config];
+  const [program, ...args] = [...rig.lab.netPrefix, process.execPath, CLIENT, config, prefix];
   const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   const report = text(child.stdout);
   return async () => {

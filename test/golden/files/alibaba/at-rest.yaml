@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: c6r7knfx9v
-digest: fd50510995f35c68
+digest: f6fe4d9e26be3905
 changes:
   - action: update
     kind: policy
@@ -393,7 +393,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 04985d6c
+        to: 723f5ca6
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

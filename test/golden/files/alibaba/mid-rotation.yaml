@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: c6r7knfx9v
-digest: 2d54cffa970ab481
+digest: 986e4fcbe507604e
 changes:
   - action: update
     kind: record
@@ -401,7 +401,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 04985d6c
+        to: 723f5ca6
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: "100000000001"
   region: us-east-1
   id: null
-digest: ac2b7648f54f3ab3
+digest: 9a95c75e7b55a5ee
 changes:
   - action: create
     kind: record
@@ -705,7 +705,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 3d07d44a
+        to: c3b41a1d
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

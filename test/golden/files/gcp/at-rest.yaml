@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: 0fbb325ecd6143b6
+digest: 0a86a3feac9934ed
 changes:
   - action: create
     kind: firewall
@@ -208,7 +208,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 702a4d8c
+        to: 36abb86b
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

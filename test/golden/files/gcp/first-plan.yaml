@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: null
-digest: aaa7edc8d013d43c
+digest: 14540c13c5214072
 changes:
   - action: create
     kind: record
@@ -562,7 +562,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 702a4d8c
+        to: 36abb86b
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: 17c957bf6b9eca53
+digest: 1b5b164d8fdc9335
 changes:
   - action: update
     kind: record
@@ -216,7 +216,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 702a4d8c
+        to: 36abb86b
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: da05db67f32db50a
+digest: 890818229aa3f07c
 changes:
   - action: update
     kind: record
@@ -219,7 +219,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 702a4d8c
+        to: 36abb86b
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

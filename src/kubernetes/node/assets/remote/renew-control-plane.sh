@@ -9,4 +9,8 @@ file=$(mktemp /run/keelson-config.XXXXXX)
 trap 'rm -f "$file"' EXIT
 printf %s "$CONFIG" >"$file"
 kubeadm certs renew all --config "$file"
+# kubeadm leaves only the signing CA in the kubeconfigs.
+if (($(grep -c 'BEGIN CERTIFICATE' /etc/kubernetes/pki/ca.crt) > 1)); then
+  sed -i "s|\(certificate-authority-data:\).*|\1 $(base64 -w0 /etc/kubernetes/pki/ca.crt)|" /etc/kubernetes/*.conf
+fi
 sync -f /etc/kubernetes/pki
