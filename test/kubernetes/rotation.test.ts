@@ -273,6 +273,22 @@ describe('a backup from before a rotation', () => {
     refuseOtherKeys(new Journal().with(keyEntries(model.stored)), original);
   });
 
+  it('cannot bring back a retired backup key, or drop a key that a stage still needs', async () => {
+    const model = await started();
+    const midway = new Journal().with(keyEntries(model.stored));
+    expect(() => refuseOtherKeys(midway, { ...model.stored, rotation: undefined })).toThrow('rotated since');
+    await model.run('cancel');
+    const journal = new Journal().with([...keyEntries(model.stored), ENTRY.backupKey.to('of a newer key')]);
+    const withKey = { ...original, backupKeys: ['AGE-SECRET-KEY-1OLD'] };
+    expect(() => refuseOtherKeys(journal, withKey)).toThrow('rotated since');
+  });
+
+  it("may be what a cluster was made anew from, which then takes a later backup's encryption key", async () => {
+    const [after, saved] = [await finished(), []];
+    await admitBackupKeys({ secrets: async () => original, saveSecrets: async (each) => saved.push(each) }, after);
+    expect(saved[0].encryptionKeys).toEqual([...original.encryptionKeys, ...after.encryptionKeys]);
+  });
+
   it('adds only its encryption key, and that last', async () => {
     const [after, saved] = [await finished(), []];
     const run = (secrets: Secrets) => ({

@@ -2,7 +2,7 @@
 import { KeelsonError } from '../../base/errors.ts';
 import { hashOf } from '../../base/hash.ts';
 import { ENTRY, type Journal, type Write } from '../../model/journal.ts';
-import type { Secrets } from '../../model/secrets.ts';
+import { backupKeyId, type Secrets } from '../../model/secrets.ts';
 import { joinRevisionOf } from '../joins/revision.ts';
 
 const digestOf = (secrets: Secrets): string =>
@@ -31,10 +31,15 @@ export function keyEntries(secrets: Secrets): Write[] {
 /** For a backup's secrets that are to stand in for those of a living cluster. */
 export function refuseOtherKeys(journal: Journal, secrets: Secrets): void {
   const digest = journal.get(ENTRY.keysDigest);
-  if (digest === undefined || digest === digestOf(secrets)) return;
+  if (digest === undefined) return;
+  // A cancelled rotation keeps its backup key, and in the middle of one, Secrets may be under either encryption key.
+  const backupKey = journal.get(ENTRY.backupKey);
+  const hasRetiredKey = !!backupKey && !!secrets.backupKeys && backupKey !== backupKeyId(secrets);
+  const isOfStage = journal.get(ENTRY.rotation)?.stage === secrets.rotation?.stage;
+  if (digest === digestOf(secrets) && isOfStage && !hasRetiredKey) return;
   throw new KeelsonError(
     'refused',
     "The cluster's keys have been rotated since this backup, and the present ones cannot be read",
-    'Use a backup from after the rotation. If there is none, destroy the cluster, keep its backups, and restore it then.',
+    'Use a backup that was taken since. An older one can only make a destroyed cluster anew.',
   );
 }

@@ -1,5 +1,6 @@
 // Gives running machines the keys that the secrets hold. A machine that has them already is left alone.
 import * as z from 'zod';
+import { poll } from '../../engine/patience.ts';
 import { hostKeyOwner, lastingKeyOwner } from '../../model/host-keys.ts';
 import type { Machine } from '../../model/machines.ts';
 import type { Secrets } from '../../model/secrets.ts';
@@ -19,6 +20,8 @@ import { MINUTES, NotYet, notYetIfUnreachable, SECONDS, unreachable, waitFor } f
 import { CONTROLLERS_HEALTH, giveKeys, NOTHING_DUE, setLogins } from './scripts.ts';
 
 const CLOUD_CHECK_MS = 15 * SECONDS;
+/** A member that counts as unwell is restarted whatever its peers do, so an election must not be taken for that. */
+const UNWELL_AFTER_MS = 30 * SECONDS;
 const MACHINE_HINT =
   'No machine may be left with the old keys. Mend it, or replace it with `keelson replace`. Then run the command again.';
 
@@ -105,10 +108,6 @@ async function awaitMember(connection: ClusterConnection, member: Machine): Prom
 export async function updateMembers(connection: ClusterConnection): Promise<void> {
   const members = membersOf(connection.run.facts());
   const unwell: Machine[] = [];
-  for (const member of members) {
-    await connection.retry(`SSH on ${member.name}`, () => connection.routes.to(member));
-    if (!(await isServing(connection, member))) unwell.push(member);
-  }
   const update = (member: Machine, peers: Machine[]): Promise<boolean> =>
     connection.retry(`the keys on ${member.name}`, () =>
       giveKeysTo(connection, member, async () => {
@@ -116,7 +115,13 @@ export async function updateMembers(connection: ClusterConnection): Promise<void
       }),
     );
   // These come first, since a run that was killed may have left them so.
-  for (const member of unwell) await update(member, []);
+  for (const member of members) {
+    await connection.retry(`SSH on ${member.name}`, () => connection.routes.to(member));
+    const serves = async (): Promise<true | undefined> => (await isServing(connection, member)) || undefined;
+    if (await poll(connection.run.runtime, UNWELL_AFTER_MS, serves)) continue;
+    unwell.push(member);
+    await update(member, []);
+  }
   for (const member of unwell) await awaitMember(connection, member);
   for (const member of members.filter((each) => !unwell.includes(each))) {
     const peers = members.filter((each) => each !== member);

@@ -15,7 +15,8 @@ import { awaitRootCas, forgetAuthorities, updateJoins } from './trust.ts';
 /** Before an API server meets the backup's data. Its encryption keys come last, so they only decrypt. */
 export async function admitBackupKeys(run: KubernetesRun, backup: Secrets): Promise<void> {
   const secrets = await run.secrets();
-  if (!secrets.rotatedAt) return;
+  // A cluster that was made anew from an early backup can be given a later one.
+  if (!secrets.rotatedAt && !backup.rotatedAt) return;
   const hasOtherCa = !same(backup.authorities.cluster[0], secrets.authorities.cluster[0]);
   const due = [ENTRY.restoredKeys('data').to('due'), ENTRY.restoredKeys('pods').to(hasOtherCa ? 'due' : undefined)];
   const missing = backup.encryptionKeys.filter((key) => !secrets.encryptionKeys.some((each) => same(each, key)));
