@@ -63,7 +63,7 @@ function tearDown(cluster: ClusterHandle, options: DestroyOptions): Promise<Plan
 /** Machines go first, so that no controller makes anything anew behind the sweep. Gives the backups that stay. */
 async function dismantle(
   { cluster: { context }, record, lease }: LockedCluster,
-  { cluster, site, kinds, onlyBackups, formerBuckets }: Subject,
+  { cluster, site, kinds, kindsWith, onlyBackups, formerBuckets }: Subject,
   observation: Observation,
   options: DestroyOptions,
 ): Promise<Holding[]> {
@@ -73,8 +73,8 @@ async function dismantle(
   if (record.head && !onlyBackups) await record.update({ phase: 'deleting' }, notes.length > 0 ? { notes } : {});
 
   const engineOn = (all: Kind[]): Engine => new Engine(runtime, { kinds: all, tokenSeed: cluster.id, sweeping: true });
-  await engineOn(kinds()).remove(observation.all.filter(({ kind }) => kind.machine));
-  const engine = engineOn(kinds(notes));
+  await engineOn(kinds).remove(observation.all.filter(({ kind }) => kind.machine));
+  const engine = engineOn(kindsWith(notes));
 
   // The steward may have taken its first backup since the plan.
   let holdings: Holding[] = [];

@@ -19,8 +19,10 @@ import { backupWarnings, type Holding, holdingsIn, refuseUndecidedBackups } from
 export interface Subject {
   cluster: ClusterIdentity;
   site: Site;
-  /** All that may be left of it. `notes` are in place of the record's. */
-  kinds(notes?: string[]): Kind[];
+  /** All that may be left of it. The engine knows a kind by its identity, so these go with the plan's observation. */
+  kinds: Kind[];
+  /** The same anew, with these notes in place of the record's. */
+  kindsWith(notes: string[]): Kind[];
   document: Cluster | undefined;
   /** It was destroyed before, and its backups were kept. */
   onlyBackups: boolean;
@@ -112,7 +114,7 @@ function subjectOf({ context: { cloud }, record, name, target }: ClusterHandle, 
   const onlyBackups = isKept && ![record.head?.id, ...lost, ...record.namedIds].includes(id);
   const body = onlyBackups ? undefined : record.body;
   const document = body?.document ?? remains?.document ?? target.document;
-  const kinds = (notes?: string[]): Kind[] => {
+  const kindsWith = (notes?: string[]): Kind[] => {
     const site = openSite(cloud, cluster, body, { notes });
     if (body) return [...site.kinds];
     const others = onlyBackups ? [] : site.kinds.filter(({ holdsBackups }) => !holdsBackups);
@@ -121,7 +123,8 @@ function subjectOf({ context: { cloud }, record, name, target }: ClusterHandle, 
   return {
     cluster,
     site: openSite(cloud, cluster, body),
-    kinds,
+    kinds: kindsWith(),
+    kindsWith,
     document,
     onlyBackups,
     formerBuckets: body?.formerBuckets ?? remains?.formerBuckets ?? [],
@@ -137,7 +140,7 @@ export async function planTeardown(cluster: ClusterHandle, options: DestroyOptio
     const message = `The last cluster named ${name} is gone. The backups that are left are of an earlier one (id ${id})`;
     throw new KeelsonError('refused', message, 'To delete those too, pass their id with { id }.');
   }
-  const observation = subject ? await observe(subject.kinds(), true) : new Observation();
+  const observation = subject ? await observe(subject.kinds, true) : new Observation();
   const holdings = await holdingsIn(observation, subject?.formerBuckets ?? []);
   const living = subject?.onlyBackups ? undefined : subject;
   const erasesRecord = !subject?.onlyBackups || record.namedIds.length === 0;
