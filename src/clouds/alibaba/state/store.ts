@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { allFinished } from '../../../base/runtime.ts';
 import { CloudError, type Fault, faultOf, unless } from '../../../engine/faults.ts';
+import { poll } from '../../../engine/patience.ts';
 import type { Entries, SecretStore, Store } from '../../../engine/store.ts';
 import type { AlibabaSpec } from '../../../spec/clouds/alibaba.ts';
 import { entriesNamed } from '../../kit/discovery.ts';
@@ -52,6 +53,7 @@ export function secretStore(api: Api, clusterName: string, kms: AlibabaSpec['sec
   };
 }
 
+const SHOWS_WITHIN_MS = 5000;
 const KMS_FAULTS: readonly Fault[] = ['invalid', 'missing', 'forbidden', 'quota'];
 const KMS_HINT =
   'OOS keeps secrets in KMS, which may need an instance and a key: name them in spec.cloud.alibaba.secretsKms and grant what `keelson policy` then prints, or write spec.secrets.store: file.';
@@ -71,6 +73,9 @@ export function parameterStore(
 ): Store {
   const { root, noun, type: Type } = STORES[store];
   const full = (name: string): string => `${root}${clusterName}/${name}`;
+
+  /** What this run made, and may be too new to be known everywhere. */
+  const made = new Set<string>();
 
   function create(Name: string, Value: string, Tags?: string): Promise<void> {
     const request = { Name, Value, Type, Tags, DKMSInstanceId: kms?.instanceId, KeyId: kms?.keyId };
@@ -92,11 +97,19 @@ export function parameterStore(
     list: () => READERS[store](api, `${clusterName}/`),
     async create(name, Value, tags) {
       await unless('exists', create(full(name), Value, JSON.stringify(tags)));
+      made.add(name);
     },
     // An entry that is very new can be unknown to an update, and yet be in the way of a create.
     overwrite: (name, value) => persist(api.runtime, full(name), ['exists'], () => put(full(name), value)),
     async delete(names) {
-      await allFinished(names.map((name) => unless('missing', api.send(`oos:Delete${noun}`, { Name: full(name) }))));
+      const remove = (name: string): Promise<true | undefined> =>
+        unless(
+          'missing',
+          api.send(`oos:Delete${noun}`, { Name: full(name) }).then(() => true as const),
+        );
+      await allFinished(
+        names.map((name) => poll(api.runtime, made.delete(name) ? SHOWS_WITHIN_MS : 0, () => remove(name))),
+      );
     },
     async retag(names, set, removed) {
       const subject = { service: 'oos', type: noun.toLowerCase() } as const;

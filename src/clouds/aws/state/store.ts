@@ -3,6 +3,7 @@ import type { Parameter } from '@aws-sdk/client-ssm';
 import { batches } from '../../../base/lists.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
+import { poll } from '../../../engine/patience.ts';
 import type { SecretStore } from '../../../engine/store.ts';
 import { entriesNamed } from '../../kit/discovery.ts';
 import type { RecordEntry } from '../../provider.ts';
@@ -14,6 +15,7 @@ export const ROOTS = { records: '/keelson', secrets: '/keelson-secrets' } as con
 /** The free tier holds 4 KB. */
 const MAX_BYTES = 4000;
 const NAMES_PER_DELETE = 10;
+const SHOWS_WITHIN_MS = 5000;
 
 async function parametersUnder(
   aws: Aws,
@@ -35,6 +37,19 @@ export function parameterStore(aws: Aws, root: keyof typeof ROOTS, clusterName: 
   const path = `${ROOTS[root]}/${clusterName}`;
   const Type = root === 'secrets' ? 'SecureString' : 'String';
   const full = (name: string): string => `${path}/${name}`;
+  /** What this run made, and may be too new to be known everywhere. */
+  const made = new Set<string>();
+
+  async function remove(batch: string[]): Promise<void> {
+    let Names = batch;
+    await poll(aws.runtime, SHOWS_WITHIN_MS, async () => {
+      const { InvalidParameters = [] } = await ssm.call('DeleteParameters', { Names });
+      Names = InvalidParameters.filter((name) => made.has(name));
+      return Names.length === 0 || undefined;
+    });
+    for (const name of batch) made.delete(name);
+  }
+
   return {
     maxBytes: MAX_BYTES,
     async list() {
@@ -51,14 +66,13 @@ export function parameterStore(aws: Aws, root: keyof typeof ROOTS, clusterName: 
         'exists',
         ssm.call('PutParameter', { Name: full(name), Value, Type, Overwrite: false, Tags: tagList(tags) }),
       );
+      made.add(full(name));
     },
     async overwrite(name, Value) {
       await ssm.call('PutParameter', { Name: full(name), Value, Type, Overwrite: true });
     },
     async delete(names) {
-      await allFinished(
-        batches(names.map(full), NAMES_PER_DELETE).map((Names) => ssm.call('DeleteParameters', { Names })),
-      );
+      await allFinished(batches(names.map(full), NAMES_PER_DELETE).map(remove));
     },
     async retag(names, tags, removed) {
       for (const name of names) {
