@@ -88,6 +88,8 @@ export async function rebuiltRecord(
   if (placed.networkCidr && placed.networkCidr !== document.spec.network.cidr) {
     throw wrongSpec(name, [`its network has another range, ${placed.networkCidr}`]);
   }
+  const access = view.api.public ? 'public' : 'internal';
+  if (view.api.private && access !== document.spec.api.access) throw wrongSpec(name, [`its API is ${access}`]);
   const fresh = await bodyFor(cloud, cluster, { document, placed }, undefined);
   const body = withRunningImages({ cloud, cluster, body: fresh, secrets }, view, images);
   // No machine boots on an emulator.
@@ -111,14 +113,11 @@ export async function rebuiltRecord(
 }
 
 /** The record would hold the user to such a mistake, since these fields cannot change. */
-export function refuseOtherFoundations({ cluster: { name }, infrastructure, view, request }: Snapshot): void {
+export function refuseOtherFoundations({ cluster: { name }, infrastructure }: Snapshot): void {
   const replaced = infrastructure.declared.flatMap(({ resource, found, change }) =>
     change?.action === 'replace' && !found?.failure && found?.status !== 'deleting' && !resource.kind.machine
       ? `its ${change.kind} ${change.name} has another ${change.fields.map(({ path }) => path).join(', ')}`
       : [],
   );
-  const access = view.api.public ? 'public' : 'internal';
-  const isOther = view.api.private !== undefined && access !== request.document.spec.api.access;
-  const lines = [...(isOther ? [`its API is ${access}`] : []), ...replaced];
-  if (lines.length > 0) throw wrongSpec(name, lines);
+  if (replaced.length > 0) throw wrongSpec(name, replaced);
 }
