@@ -2,6 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { rollMembers, rollWorkers } from '../../src/kubernetes/rollout/index.ts';
 import type { MachinePools, NodeOperations } from '../../src/kubernetes/rollout/operations.ts';
+import { giveBackSurge } from '../../src/kubernetes/rollout/pools.ts';
 import { departures, type NodeState, type PoolTarget } from '../../src/kubernetes/rollout/scale-down.ts';
 import { spreadIfCurrent } from '../../src/kubernetes/rollout/spread.ts';
 import { ENTRY } from '../../src/model/journal.ts';
@@ -60,7 +61,7 @@ class World {
     if (size > count) this.#did('make', this.machines.slice(count));
   }
 
-  async run() {
+  operations(): [MachinePools, NodeOperations] {
     const facts = () => ({ ...this.facts, view: { ...this.facts.view, machines: [...this.machines] } });
     const pools: MachinePools = {
       runtime: fakeRuntime(),
@@ -117,6 +118,11 @@ class World {
       markForRemoval: async () => {},
       tidy: async () => {},
     };
+    return [pools, nodes];
+  }
+
+  async run() {
+    const [pools, nodes] = this.operations();
     await rollMembers(pools, nodes);
     if (this.target.pool === MEMBERS) await nodes.join();
     await rollWorkers(pools, nodes);
@@ -199,6 +205,31 @@ describe('a worker pool', () => {
     [world.soldOut, world.facts.shortPools] = [undefined, []];
     await world.run();
     expect([world.zones, world.state]).toEqual(['abc', times(3, 'new ready')]);
+  });
+
+  it('loses no undrained machine when it gives back a surge that the cloud fills meanwhile', async () => {
+    const world = new World('general', times(3, 'old'), {});
+    const [pools, nodes] = world.operations();
+    const late = [{ ...world.machines[0], id: 'late', name: 'late', fingerprint: 'new' }];
+    let listed = pools.facts();
+    await giveBackSurge(
+      {
+        ...pools,
+        facts: () => listed,
+        refresh: async () => (listed = pools.facts()),
+        askAgain() {},
+        // The size comes from the last listing, and a group that holds more ends its oldest.
+        async growPool(_pool, size) {
+          world.machines = world.machines.slice(-Math.max(size, listed.view.machines.length));
+          listed = pools.facts();
+        },
+        remove: (machines) => pools.remove(machines).then(() => void (listed = pools.facts())),
+      },
+      { ...nodes, states: (machines) => (world.machines.push(...late.splice(0)), nodes.states(machines)) },
+      world.target,
+      () => false,
+    );
+    expect([world.log, world.zones]).toEqual([['drain m0', 'delete m0'], 'abc']);
   });
 
   it('is not emptied while another pool is short, since its pods may be meant for that one', async () => {

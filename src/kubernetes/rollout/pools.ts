@@ -119,6 +119,8 @@ export async function giveBackSurge(
   const stateOf = await nodes.states(machines());
   const unmade = machines().filter((machine) => machine.state === 'pending' && stateOf(machine) === 'absent');
   if (unmade.length > 0) await retire(pools, nodes, unmade);
+  // This lowers the group to the machines last listed. It is still trying, and would end an old one for each that came since.
+  await pools.refresh();
   pools.askAgain(pool);
   await pools.growPool(pool, current(pools, first).size);
   for (;;) {
