@@ -6,7 +6,7 @@ import { ENTRY } from '../../model/journal.ts';
 import { nodeNamed } from '../health/node.ts';
 import type { ClusterConnection } from '../remote/connection.ts';
 import { isDone } from '../steps.ts';
-import { NotYet } from '../wait.ts';
+import { isUnreachable, NotYet } from '../wait.ts';
 import { addressOf, awaitInCloud, runningMachine } from './kubeadm.ts';
 import { settle } from './machine-state.ts';
 import { refuseIfLost } from './quorum.ts';
@@ -41,15 +41,24 @@ export async function removeMembersAt(
   const dead = new Set(hashes);
   for (const member of membersOf(connection.run.facts())) dead.delete(hashOf(addressOf(member)));
   await connection.retry(`etcd's ${adjective} members to be removed`, async () => {
+    let refusal: KeelsonError | undefined;
     for (const member of await connection.etcd.members()) {
       if (!dead.has(hashOf(member.address))) continue;
       if (member.name) await removeNode(connection, member.name);
-      await connection.etcd.remove(member);
+      try {
+        await connection.etcd.remove(member);
+      } catch (error) {
+        if (!isUnreachable(error)) throw error;
+        // etcd keeps a member that is up until one that is down has gone, which may come later in the list.
+        refusal = error;
+        continue;
+      }
       connection.run.runtime.emit({
         type: 'info',
         message: `Removed the ${adjective} etcd member at ${member.address}`,
       });
     }
+    if (refusal) throw refusal;
   });
 }
 
