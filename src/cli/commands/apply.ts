@@ -26,7 +26,7 @@ function addChangeFlags(command: Command): Command {
   return addWriteFlags(addTargetFlags(command))
     .option(
       '--allow-disruption',
-      "with --yes: let it remove pools, replace running machines, add NoExecute taints, prune add-ons' data and turn on NetworkPolicy",
+      'with --yes: allow what the plan marks as disruptive, such as replacing running machines',
     )
     .addOption(expectOption())
     .addOption(pricesOption())
