@@ -8,9 +8,10 @@ import { issuerBucketKind } from './issuer-bucket.ts';
 import { backendsKind, balancerKind, listenerKind, serverGroupKind } from './load-balancer.ts';
 import { addressKind, natGatewayKind, snatEntryKind } from './nat.ts';
 import { ipv6GatewayKind, switchKind, vpcKind } from './network.ts';
-import { scalingGroupKind, strayWorkerKind } from './scaling-group.ts';
+import { scalingGroupKind } from './scaling-group.ts';
 import { securityGroupKind, securityRulesKind } from './security.ts';
 import { behindLinkedRoles } from './shared/service-roles.ts';
+import { strayWorkerKind } from './stray-worker.ts';
 
 const FACTORIES = {
   vpc: vpcKind,

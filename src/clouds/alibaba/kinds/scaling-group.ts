@@ -1,38 +1,29 @@
-// A worker pool: a scaling group, and the configuration from which it launches. A new configuration rolls no machine.
-import { hashOf, same } from '../../../base/hash.ts';
+// A worker pool: a scaling group, with its sizes, its purchase policy and its members' settings.
 import { distinct } from '../../../base/lists.ts';
-import { CloudError, unless } from '../../../engine/faults.ts';
-import { type Difference, differences, type Kind, setDifferences, type Step } from '../../../engine/resource.ts';
-import type { Tags } from '../../../engine/store.ts';
+import { CloudError } from '../../../engine/faults.ts';
+import { type Difference, differences, type Kind, setDifferences } from '../../../engine/resource.ts';
 import { sizeToSet } from '../../../model/layout.ts';
 import { typesOf } from '../../../spec/pools.ts';
-import { poolNameOf, TEMPLATE_TAG } from '../../kit/machines.ts';
+import { poolNameOf } from '../../kit/machines.ts';
 import { type Purchase, purchaseFor } from '../../kit/purchase.ts';
 import type { TagChanges } from '../../kit/scope.ts';
 import type { Api } from '../api/client.ts';
 import { faultOfCode } from '../api/errors.ts';
-import {
-  type Instance,
-  scalingActivities,
-  type ScalingConfiguration,
-  scalingConfigurations,
-  scalingInstances,
-} from '../api/models/compute.ts';
+import { type Instance, scalingActivities } from '../api/models/compute.ts';
 import type { Parameters } from '../api/services.ts';
 import { REMOVING } from '../integrations/autoscaler.ts';
 import type { Scope } from '../scope.ts';
 import { MACHINE_USES } from './instance.ts';
-import { type Berth, fitForGroup } from './shared/encryption.ts';
-import { deleteInstance, hostOf, keyOf, stateOf } from './shared/hosts.ts';
 import {
-  type Launch,
-  launchParameters,
-  MACHINE_ACTIONS,
-  metadataDifferences,
-  restoreSettings,
-  retagMachine,
-} from './shared/launch.ts';
-import { ownPools, type Pool, workersByGroup } from './shared/pools.ts';
+  type ConfigurationProps,
+  configurationDifferences,
+  configure,
+  machineTags,
+  pruneConfigurations,
+} from './scaling-configuration.ts';
+import { hostOf, stateOf } from './shared/hosts.ts';
+import { MACHINE_ACTIONS, metadataDifferences, restoreSettings, retagMachine } from './shared/launch.ts';
+import { ownPools, type Pool } from './shared/pools.ts';
 import { taggedKind } from './shared/tagged-kind.ts';
 
 /** An activity's start is given to the minute. */
@@ -44,18 +35,13 @@ const VITAL = ['ScaleIn', 'ScaleOut', 'HealthCheck'];
 export const suspendedIn = ({ SuspendedProcesses }: Pool): string[] =>
   VITAL.filter((name) => SuspendedProcesses.some((each) => each.toLowerCase() === name.toLowerCase()));
 
-interface Props {
-  launch: Launch;
-  spot: boolean;
+interface Props extends ConfigurationProps {
   onDemandBase?: number;
   outdated?: string[];
   vpcId: string;
-  berths: Berth[];
   switchIds: string[];
   size: number;
   autoscale?: { min: number; max: number };
-  /** For the configuration, where the autoscaler reads them. Its machines get them too. */
-  labelTags?: Tags;
 }
 
 /** With no pool, for one that is yet to be made. A rollout may take the size past the autoscaler's bounds for a while. */
@@ -106,10 +92,6 @@ function policyDifferences(pool: Pool, purchase: Purchase | undefined): Differen
   });
 }
 
-/** The list overrides the single type. */
-const typesIn = ({ InstanceType, InstanceTypes }: ScalingConfiguration): string[] =>
-  InstanceTypes.length > 0 ? InstanceTypes : [InstanceType ?? ''];
-
 function settingDifferences(pool: Pool, props: Props): Difference[] {
   const { MinSize, MaxSize, DesiredCapacity } = sizesFor(props, pool);
   const actual = { size: pool.DesiredCapacity, minSize: pool.MinSize, maxSize: pool.MaxSize };
@@ -122,22 +104,6 @@ function settingDifferences(pool: Pool, props: Props): Difference[] {
     ...policyDifferences(pool, purchaseOf(props, pool)),
     ...setDifferences('vSwitches', pool.VSwitchIds, props.switchIds),
   ];
-}
-
-/** What can be edited in a configuration and is listed with it, under the names that both calls use. */
-const editableOf = ({ launch, spot }: Props): Parameters => ({
-  RamRoleName: launch.role,
-  SecurityGroupIds: launch.groupIds.toSorted(),
-  InternetMaxBandwidthOut: launch.publicMbits,
-  HttpTokens: 'required',
-  SpotStrategy: spot ? 'SpotAsPriceGo' : 'NoSpot',
-});
-
-/** A field that the listing leaves out is not known to differ. */
-function edits(configuration: ScalingConfiguration, props: Props): Difference[] {
-  const { SecurityGroupIds: groups } = configuration;
-  const actual = { ...configuration, SecurityGroupIds: groups.length > 0 ? groups.toSorted() : undefined };
-  return differences(actual, editableOf(props)).filter(({ from }) => from !== null);
 }
 
 const staying = ({ members }: Pool): Instance[] => members.filter((member) => stateOf(member) !== 'stopped');
@@ -155,45 +121,12 @@ async function launchFailure(api: Api, ScalingGroupId: string, since: number): P
   });
 }
 
-/** The cloud keeps a configuration for as long as a machine made from it lives. */
-async function pruneConfigurations(api: Api, ScalingGroupId: string, activeId: string | undefined): Promise<void> {
-  const inactive = (await scalingConfigurations(api, { ScalingGroupId })).filter(({ id }) => id !== activeId);
-  if (inactive.length === 0) return;
-  const used = new Set(
-    (await scalingInstances(api, { ScalingGroupId })).map((member) => member.ScalingConfigurationId),
-  );
-  for (const { id: ScalingConfigurationId } of inactive.filter(({ id }) => !used.has(id))) {
-    await unless('missing', api.send('ess:DeleteScalingConfiguration', { ScalingConfigurationId }));
-  }
-}
-
 const groupsFor = (member: Instance, wanted: readonly string[]): string[] => [
   ...new Set([...member.SecurityGroupIds, ...wanted]),
 ];
 
 export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
   const { api } = scope;
-  const machineTags = (key: string, { launch, labelTags }: Props): Tags =>
-    scope.tags(key, { ...labelTags, [TEMPLATE_TAG]: launch.fingerprint });
-  /** User data is a function, so it is no part of the hash: a new release of Keelson makes no new configuration. */
-  const configurationName = (key: string, props: Props): string =>
-    `keelson-${hashOf([props.launch, props.spot, machineTags(key, props)])}`;
-
-  const configurationDifferences = ({ configuration }: Pool, props: Props, key: string): Difference[] => [
-    ...(configuration?.ScalingConfigurationName === configurationName(key, props) ? edits(configuration, props) : []),
-    ...differences(
-      {
-        configuration: configuration?.ScalingConfigurationName,
-        machineType: configuration && typesIn(configuration).join(', '),
-        image: configuration?.ImageId,
-      },
-      {
-        configuration: configurationName(key, props),
-        machineType: typesOf(props.launch).join(', '),
-        image: props.launch.image,
-      },
-    ),
-  ];
 
   function memberDifferences(pool: Pool, { launch }: Props, key: string): Difference[] {
     const all = staying(pool).flatMap((member) => [
@@ -207,44 +140,11 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
   /** Labels that the next configuration lacks give way to new tags, for which a machine may have no other room. */
   function retagging(member: Instance, { configuration }: Pool, props: Props, key: string): TagChanges {
     const { set, removed } = scope.tagChanges(member, scope.tags(key));
-    const wanted = machineTags(key, props);
+    const wanted = machineTags(scope, key, props);
     const dropped = Object.keys(
       props.autoscale && Object.keys(set).length > 0 ? (configuration?.Tags ?? {}) : {},
     ).filter((name) => Object.hasOwn(member.Tags, name) && !Object.hasOwn(wanted, name));
     return { set, removed: [...new Set([...removed, ...dropped])] };
-  }
-
-  /** Gives the id of a configuration that fits, which an earlier run may have made. */
-  async function configure(pool: Pool, props: Props, { key, token }: Step): Promise<string> {
-    const ScalingConfigurationName = configurationName(key, props);
-    const [ImageId, InstanceTypes] = [props.launch.image, typesOf(props.launch)];
-    const all = await scalingConfigurations(api, { ScalingGroupId: pool.id });
-    const named = all.find((candidate) => candidate.ScalingConfigurationName === ScalingConfigurationName);
-    if (named) {
-      const edited =
-        named.ImageId !== ImageId || !same(typesIn(named), InstanceTypes) || edits(named, props).length > 0;
-      if (edited)
-        await api.send('ess:ModifyScalingConfiguration', {
-          ScalingConfigurationId: named.id,
-          ImageId,
-          InstanceTypes,
-          ...editableOf(props),
-        });
-      return named.id;
-    }
-    if (all.length > 1) await pruneConfigurations(api, pool.id, pool.ActiveScalingConfigurationId);
-    const zones = props.berths.map(({ zone }) => zone);
-    const request: Parameters = {
-      ...(await fitForGroup(api, await launchParameters(api, props.launch, zones), props.berths)),
-      ...(InstanceTypes.length > 1 && { InstanceType: undefined, InstanceTypes }),
-      ScalingGroupId: pool.id,
-      ScalingConfigurationName,
-      InstanceName: scope.name(key),
-      SpotStrategy: editableOf(props).SpotStrategy,
-      Tags: JSON.stringify(machineTags(key, props)),
-      ClientToken: hashOf([token, pool.id, pool.ActiveScalingConfigurationId], 32),
-    };
-    return api.make('ess:CreateScalingConfiguration', request, 'ScalingConfigurationId');
   }
 
   return taggedKind(scope, {
@@ -298,7 +198,7 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
     diff: (pool, props, key) => [
       ...differences({ vpcId: pool.VpcId }, { vpcId: props.vpcId }, { replace: true }),
       ...settingDifferences(pool, props),
-      ...configurationDifferences(pool, props, key),
+      ...configurationDifferences(scope, pool, props, key),
       ...differences({ enabled: pool.LifecycleState === 'Active' }, { enabled: true }),
       ...setDifferences('suspendedProcesses', suspendedIn(pool), []),
       ...memberDifferences(pool, props, key),
@@ -322,7 +222,9 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
         await restoreSettings(api, member, groupsFor(member, props.launch.groupIds));
       }
       const wanted =
-        configurationDifferences(pool, props, step.key).length > 0 ? await configure(pool, props, step) : active;
+        configurationDifferences(scope, pool, props, step.key).length > 0
+          ? await configure(scope, pool, props, step)
+          : active;
       const enabled = pool.LifecycleState === 'Active';
       // In one write, so that a group that grows never launches from the old configuration.
       const switched = enabled && wanted !== active ? { ActiveScalingConfigurationId: wanted } : undefined;
@@ -340,20 +242,4 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
     whyStuck: ({ id }, pendingSince) =>
       launchFailure(api, id, api.clock.now() - (api.runtime.clock.now() - pendingSince) - ACTIVITY_SLACK_MS),
   });
-}
-
-/** Workers that have outlived their group. None is ever declared, so each is removed. */
-export function strayWorkerKind(scope: Scope): Kind<never, Instance> {
-  return {
-    name: 'worker',
-    uses: MACHINE_USES,
-    slow: true,
-    machine: true,
-    actions: { read: ['ecs:DescribeInstances', 'ess:DescribeScalingGroups'], write: ['ecs:DeleteInstance'] },
-    async list(look) {
-      const strays = (await workersByGroup(scope, look)).get(undefined) ?? [];
-      return strays.map((instance) => ({ key: keyOf(instance), id: instance.id, state: instance, disruptive: true }));
-    },
-    delete: ({ id }) => deleteInstance(scope.api, id),
-  };
 }
