@@ -6,14 +6,23 @@ import { CloudError, faultOf, unless } from '../../../engine/faults.ts';
 import { Patience, poll } from '../../../engine/patience.ts';
 import { type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
 import { CONTROL_PLANE } from '../../../spec/names.ts';
-import { type Gcp, paged, type Request } from '../api/client.ts';
+import { paged, type Request } from '../api/client.ts';
 import { VOLUMES } from '../integrations/policies.ts';
 import type { Scope } from '../scope.ts';
+import {
+  describeGrant,
+  editPolicy,
+  type Grant,
+  granting,
+  POLICY_VERSION,
+  type Policy,
+  policySchema,
+  projectPolicy,
+} from './shared/iam-policy.ts';
 
 /** Beyond this many, one listing of the project's accounts is cheaper than asking for each. */
 const MOST_ASKED_BY_NAME = 4;
 const SETTLES_WITHIN_MS = 15_000;
-const POLICY_VERSION = 3;
 const ACCOUNT_USER = 'roles/iam.serviceAccountUser';
 /** These hang on a Compute Engine resource, whose tags can be searched for, so that they outlive none. */
 const ANCHOR = 'health-check';
@@ -26,13 +35,6 @@ const roleSchema = z.object({
   deleted: z.boolean().optional(),
   includedPermissions: z.array(z.string()).default([]),
 });
-const bindingSchema = z.looseObject({
-  role: z.string(),
-  members: z.array(z.string()).default([]),
-  condition: z.looseObject({ expression: z.string().default('') }).optional(),
-});
-const policySchema = z.looseObject({ bindings: z.array(bindingSchema).default([]) });
-type Policy = z.output<typeof policySchema>;
 
 const accountId = (scope: Scope, key: string): string => scope.name(key, 30);
 const domainOf = ({ gcp }: Scope): string => `@${gcp.block.project}.iam.gserviceaccount.com`;
@@ -40,44 +42,6 @@ export const emailOf = (scope: Scope, key: string): string => accountId(scope, k
 /** Undefined when the record is lost. */
 const knownKeys = ({ details }: Scope): string[] | undefined =>
   details && [...details.accounts.wanted, ...details.accounts.retired];
-
-/** Changes a policy against its etag, since others may change it too. */
-async function editPolicy(
-  gcp: Gcp,
-  write: Request,
-  read: () => Promise<Policy>,
-  edit: (policy: Policy) => Policy,
-): Promise<void> {
-  const patience = new Patience(gcp.runtime, 'the IAM policy');
-  for (;;) {
-    const body = { policy: { ...edit(await read()), version: POLICY_VERSION } };
-    if (await unless('exists', gcp.call({ ...write, method: 'POST', body, write: 'once' }, z.object({})))) return;
-    await patience.endure(
-      new CloudError('busy', `Others keep changing the IAM policy of ${write.path.split(':')[0]}`),
-      ['busy'],
-    );
-  }
-}
-
-export interface Grant {
-  role: string;
-  /** In CEL. */
-  condition?: string;
-}
-
-export const describeGrant = ({ role, condition }: Grant): string =>
-  condition === undefined ? role : `${role} if ${condition}`;
-
-function granting(policy: Policy, member: string, grants: readonly Grant[]): Policy {
-  const bindings = structuredClone(policy.bindings);
-  for (const { role, condition: expression } of grants) {
-    const binding = bindings.find((each) => each.role === role && each.condition?.expression === expression);
-    const condition = expression === undefined ? undefined : { title: 'Keelson', expression };
-    if (!binding) bindings.push({ role, members: [member], condition });
-    else if (!binding.members.includes(member)) binding.members.push(member);
-  }
-  return { ...policy, bindings };
-}
 
 /**
  * Whoever attaches a disk to a machine must be allowed to act as its account. `usedBy` gets that on this account alone:
@@ -263,36 +227,6 @@ export function roleKind(scope: Scope): Kind<{ permissions: readonly string[] },
 
 /** A deleted account's bindings stay in the policy, under another prefix. */
 const emailIn = (member: string): string | undefined => /^(?:deleted:)?serviceAccount:([^?]+)/.exec(member)?.[1];
-
-interface ProjectPolicy {
-  read(): Promise<Policy>;
-  /** Gives the member these grants and no others. `isSame` also knows it in its deleted form. */
-  setRoles(member: string, grants: readonly Grant[], isSame: (other: string) => boolean): Promise<void>;
-}
-
-export function projectPolicy(gcp: Gcp): ProjectPolicy {
-  const request = (verb: string, body?: object): Request => ({
-    service: 'cloudresourcemanager',
-    action: `projects.${verb}`,
-    method: 'POST',
-    path: `${gcp.projectPath}:${verb}`,
-    body,
-  });
-  const read = (): Promise<Policy> =>
-    gcp.call(request('getIamPolicy', { options: { requestedPolicyVersion: POLICY_VERSION } }), policySchema);
-  return {
-    read,
-    setRoles: (member, grants, isSame) =>
-      editPolicy(gcp, request('setIamPolicy'), read, (policy) => {
-        const bindings = policy.bindings.map((binding) => ({
-          ...binding,
-          members: binding.members.filter((other) => !isSame(other)),
-        }));
-        const granted = granting({ ...policy, bindings }, member, grants);
-        return { ...granted, bindings: granted.bindings.filter(({ members }) => members.length > 0) };
-      }),
-  };
-}
 
 /** The roles of one of our accounts on the project. */
 export function bindingKind(scope: Scope): Kind<{ email: string; grants: Grant[] }, string[]> {

@@ -7,7 +7,7 @@ import { ISSUER_KEY, keyDifferences, podKeyOf } from '../../kit/pod-identity.ts'
 import type { Request } from '../api/client.ts';
 import { poolIdOf, PROVIDER_ID } from '../integrations/pod-identity.ts';
 import type { Scope } from '../scope.ts';
-import { describeGrant, type Grant, projectPolicy } from './identity.ts';
+import { describeGrant, type Grant, projectPolicy } from './shared/iam-policy.ts';
 import { NETWORKING } from './network.ts';
 import { computeKind } from './shared/compute-kind.ts';
 
