@@ -1,14 +1,13 @@
 // The real CLI against the simulated Alibaba Cloud, with every instance booted in the node lab.
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { resolveTarget } from '../../src/cluster/context/target.ts';
 import { replaceSecrets, withCluster } from '../../src/cluster/state/handle.ts';
 import { apply } from '../../src/index.ts';
 import { joinRevisionOf } from '../../src/kubernetes/joins/revision.ts';
 import { generateSecrets } from '../../src/kubernetes/pki/secrets.ts';
 import { issueCertificate } from '../../src/kubernetes/pki/x509.ts';
-import { openAlibabaAccount } from '../alibaba/account.ts';
 import { alibabaSpec } from '../alibaba/harness.ts';
-import { alibabaAdapter } from '../support/rig/alibaba.ts';
+import { startAlibabaRig } from '../support/rig/alibaba.ts';
 import {
   eventually,
   expectJoinedByIdentity,
@@ -17,16 +16,12 @@ import {
   expectReadyNodes,
   keyFragments,
 } from '../support/rig/checks.ts';
-import { Rig } from '../support/rig/rig.ts';
 import { LAB_CIDR } from '../support/rig/world.ts';
 
 test('a dual-stack control plane and worker become Ready through a bastion, trust two CAs, and leave nothing', {
   timeout: 1_200_000,
 }, async () => {
-  const account = await openAlibabaAccount();
-  onTestFinished(() => account.close());
-  const rig = await Rig.start(alibabaAdapter(account));
-  onTestFinished(() => rig.close(), 120_000);
+  const { account, rig } = await startAlibabaRig();
   const cluster = alibabaSpec('shop', {
     network: { cidr: LAB_CIDR, ipFamily: 'dual-stack' },
     workers: [{ name: 'general', count: 1, machineType: 'ecs.g7.large', capacity: 'spot' }],

@@ -14,26 +14,14 @@ import {
   expectReadyNodes,
   keyFragments,
 } from '../support/rig/checks.ts';
-import { tellAsStory } from '../support/rig/day-two.ts';
+import { clusterWith as clusterOf, machineType, tellAsStory } from '../support/rig/day-two.ts';
 import { Rig, type RigOptions } from '../support/rig/rig.ts';
 import { LAB_CIDR } from '../support/rig/world.ts';
 
 const SLOW = { timeout: 900_000 };
 const APPLY = ['apply', '--yes', '--timeout', '12m'];
-const machineType = 'm5.large';
 
-const clusterWith = (spec: object) => ({
-  apiVersion: 'keelson.dev/v1',
-  kind: 'Cluster',
-  metadata: { name: 'shop' },
-  spec: {
-    cloud: { aws: { region: 'us-east-1' } },
-    kubernetes: { version: '1.34.3' },
-    api: { allowedCidrs: ['203.0.113.0/24'] },
-    network: { cidr: LAB_CIDR },
-    ...spec,
-  },
-});
+const clusterWith = (spec: object) => clusterOf({ kubernetes: { version: '1.34.3' }, ...spec });
 
 let account: AwsAccount;
 let rig: Rig;

@@ -1,10 +1,8 @@
 // The real CLI gives a running cluster on simulated Alibaba Cloud its first autoscaled pool. The autoscaler's image is a stand-in.
-import { expect, onTestFinished, test } from 'vitest';
-import { openAlibabaAccount } from '../alibaba/account.ts';
+import { expect, test } from 'vitest';
 import { alibabaSpec } from '../alibaba/harness.ts';
 import { alibabaAdmits } from '../support/pod-tokens.ts';
-import { alibabaAdapter } from '../support/rig/alibaba.ts';
-import { Rig } from '../support/rig/rig.ts';
+import { startAlibabaRig } from '../support/rig/alibaba.ts';
 import { LAB_CIDR } from '../support/rig/world.ts';
 
 const TOKEN = '/var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/keelson-pod-identity/token';
@@ -12,10 +10,7 @@ const TOKEN = '/var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/keelson-p
 test('the autoscaler comes after the issuer, and the token that its kubelet mounts passes its role', {
   timeout: 1_800_000,
 }, async () => {
-  const account = await openAlibabaAccount();
-  onTestFinished(() => account.close());
-  const rig = await Rig.start(alibabaAdapter(account));
-  onTestFinished(() => rig.close(), 120_000);
+  const { account, rig } = await startAlibabaRig();
   const cluster = alibabaSpec('shop', { network: { cidr: LAB_CIDR } });
   await rig.keelson(['apply', '--yes', '--timeout', '12m'], cluster);
 

@@ -7,24 +7,17 @@ import { marked } from '../aws/harness.ts';
 import { type AwsAccount, openAwsAccount } from '../support/aws/account.ts';
 import { awsAdapter } from '../support/rig/aws.ts';
 import { keyFragments } from '../support/rig/checks.ts';
+import { clusterWith, machineType } from '../support/rig/day-two.ts';
 import { type Booted, Rig } from '../support/rig/rig.ts';
 import { LAB_CIDR } from '../support/rig/world.ts';
 
 vi.setConfig({ testTimeout: 900_000, hookTimeout: 900_000 });
-const machineType = 'm5.large';
-const cluster = {
-  apiVersion: 'keelson.dev/v1',
-  kind: 'Cluster',
-  metadata: { name: 'shop' },
-  spec: {
-    cloud: { aws: { region: 'us-east-1' } },
-    kubernetes: { version: '1.34.3' },
-    api: { allowedCidrs: ['203.0.113.0/24'] },
-    network: { cidr: LAB_CIDR, topology: 'public' },
-    controlPlane: { count: 1, machineType },
-    workers: [{ name: 'general', count: 1, machineType }],
-  },
-};
+const cluster = clusterWith({
+  kubernetes: { version: '1.34.3' },
+  network: { cidr: LAB_CIDR, topology: 'public' },
+  controlPlane: { count: 1, machineType },
+  workers: [{ name: 'general', count: 1, machineType }],
+});
 
 let account: AwsAccount;
 let rig: Rig;

@@ -3,13 +3,11 @@ import { afterAll, beforeAll, expect } from 'vitest';
 import { type AwsAccount, openAwsAccount } from '../support/aws/account.ts';
 import { awsAdapter } from '../support/rig/aws.ts';
 import { eventually } from '../support/rig/checks.ts';
-import { tellAsStory } from '../support/rig/day-two.ts';
+import { clusterWith, machineType, tellAsStory } from '../support/rig/day-two.ts';
 import { Rig, type RigOptions } from '../support/rig/rig.ts';
-import { LAB_CIDR } from '../support/rig/world.ts';
 
 export const SLOW = { timeout: 1_200_000 };
 export const APPLY = ['apply', '--yes', '--timeout', '15m'];
-const machineType = 'm5.large';
 
 export class Story {
   account!: AwsAccount;
@@ -18,20 +16,12 @@ export class Story {
   readonly cluster: object;
 
   constructor(controlPlanes: number, options: RigOptions, version = '1.34.3') {
-    this.cluster = {
-      apiVersion: 'keelson.dev/v1',
-      kind: 'Cluster',
-      metadata: { name: 'shop' },
-      spec: {
-        cloud: { aws: { region: 'us-east-1' } },
-        kubernetes: { version },
-        api: { allowedCidrs: ['203.0.113.0/24'] },
-        zones: ['us-east-1a'],
-        network: { cidr: LAB_CIDR },
-        controlPlane: { count: controlPlanes, machineType },
-        workers: [{ name: 'general', count: 1, machineType }],
-      },
-    };
+    this.cluster = clusterWith({
+      kubernetes: { version },
+      zones: ['us-east-1a'],
+      controlPlane: { count: controlPlanes, machineType },
+      workers: [{ name: 'general', count: 1, machineType }],
+    });
     beforeAll(async () => {
       this.account = await openAwsAccount();
       this.rig = await Rig.start(awsAdapter(this.account), options);

@@ -1,6 +1,8 @@
 // The rig's view of a simulated Alibaba Cloud account.
-import type { AlibabaAccount, Json } from '../../alibaba/account.ts';
+import { onTestFinished } from 'vitest';
+import { type AlibabaAccount, type Json, openAlibabaAccount } from '../../alibaba/account.ts';
 import { alibabaMachineSide } from './alibaba-metadata.ts';
+import { Rig } from './rig.ts';
 import type { MachineSide } from './token-metadata.ts';
 import type { CloudAdapter, HealthCheck, WorldMachine } from './world.ts';
 
@@ -79,4 +81,13 @@ export function alibabaAdapter(account: AlibabaAccount): CloudAdapter & MachineS
       return { machines, balancers };
     },
   };
+}
+
+/** A new account and its rig, which last until the test ends. */
+export async function startAlibabaRig(): Promise<{ account: AlibabaAccount; rig: Rig }> {
+  const account = await openAlibabaAccount();
+  onTestFinished(() => account.close());
+  const rig = await Rig.start(alibabaAdapter(account));
+  onTestFinished(() => rig.close(), 120_000);
+  return { account, rig };
 }
