@@ -34,7 +34,7 @@ export interface AlibabaAccount extends SandboxAccount {
   all(kind: string, tags?: Record<string, string>): Promise<Json[]>;
 }
 
-export function configFor(env: Record<string, string>) {
+function configFor(env: Record<string, string>) {
   return new $OpenApiUtil.Config({
     accessKeyId: env.ALIBABA_CLOUD_ACCESS_KEY_ID,
     accessKeySecret: env.ALIBABA_CLOUD_ACCESS_KEY_SECRET,

@@ -4,7 +4,7 @@ import type { Call, Reply } from '../../src/kubernetes/remote/https.ts';
 import type { KubernetesReader } from '../../src/kubernetes/run.ts';
 
 const CALL_MS = 20;
-export const JOIN_MS = 60_000;
+const JOIN_MS = 60_000;
 /** For a pod to stop, and for its successor to be Ready. */
 export const POD_MS = 10_000;
 

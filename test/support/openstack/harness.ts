@@ -76,7 +76,7 @@ export async function lendNetwork(account: OpenStackAccount, subnet: object = { 
   return { networkId, subnetId, routerId };
 }
 
-export async function bootServer({ direct }: OpenStackAccount, fields: object): Promise<string> {
+async function bootServer({ direct }: OpenStackAccount, fields: object): Promise<string> {
   const [{ id: imageRef }] = await direct.list('glance', 'images');
   const { id } = await direct.make('nova', 'servers', 'server', { imageRef, flavorRef: '1', ...fields });
   await direct.until('nova', `servers/${id}`, 'ACTIVE');

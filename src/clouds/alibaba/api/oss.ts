@@ -8,7 +8,7 @@ import { signForOss } from '../../kit/buckets/signatures.ts';
 import type { Api } from './client.ts';
 import { SIGN_IN } from './errors.ts';
 
-export const INTERNAL_VARIABLE = 'KEELSON_OSS_INTERNAL';
+const INTERNAL_VARIABLE = 'KEELSON_OSS_INTERNAL';
 
 const HINTS = {
   unauthenticated: SIGN_IN,

@@ -30,7 +30,7 @@ function refusalIn(action: string, reply: IncomingMessage, body: string): CloudE
   return errorFrom(`storage.${action}`, statusOf(reply), error);
 }
 
-export class StorageBucket implements Bucket {
+class StorageBucket implements Bucket {
   readonly #gcp: Gcp;
   readonly #path: string;
 

@@ -44,7 +44,7 @@ const matching = (params: Params, key: RegExp): string[] =>
 const prefixed = (prefix: string, tags: Record<string, string> = {}) =>
   Object.fromEntries(Object.entries(tags).map(([key, value]) => [`${prefix}/${key}`, value]));
 
-export const requestTags = (tags: Record<string, string>): Need['context'] => ({
+const requestTags = (tags: Record<string, string>): Need['context'] => ({
   ...prefixed('aws:RequestTag', tags),
   ...(Object.keys(tags).length > 0 && { 'aws:TagKeys': Object.keys(tags) }),
 });
