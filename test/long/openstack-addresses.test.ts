@@ -4,9 +4,10 @@ import { resolveTarget } from '../../src/cluster/context/target.ts';
 import { takeSnapshot } from '../../src/cluster/planning/snapshot.ts';
 import { withCluster } from '../../src/cluster/state/handle.ts';
 import { apply, destroy, plan, validateSpec } from '../../src/index.ts';
-import { additions, failureOf, openBench } from '../contract/runs.ts';
-import { lendNetwork, marked, openstackHarness, openstackSpec } from '../support/openstack/harness.ts';
+import { failureOf, openBench } from '../contract/runs.ts';
+import { marked, openstackHarness, openstackSpec } from '../support/openstack/harness.ts';
 import { useLab } from '../support/openstack/lab.ts';
+import { expectTakenAddressSpared } from '../support/openstack/taken-address.ts';
 
 useLab();
 
@@ -53,23 +54,10 @@ test('a balancer in ERROR may still serve, so its replacement needs consent', as
 });
 
 test("a machine's address that a stranger took stays theirs", async () => {
-  const { account, options, empty, identify } = await openBench(openstackHarness);
-  const { direct } = account;
+  const bench = await openBench(openstackHarness);
+  const { account, options, identify } = bench;
   const spec = openstackSpec('shop', { network: { topology: 'public' }, workers: [] });
   await apply(spec, options);
   const { id } = await marked(account, await identify(spec), ['neutron', 'floatingips'], 'control-plane-0');
-  const built = await account.inventory();
-  const { networkId: network_id } = await lendNetwork(account);
-  const { id: port_id } = await direct.make('neutron', 'ports', 'port', { network_id });
-  const theirs = additions(built, await account.inventory());
-  const point = (to) => direct.call('neutron', 'PUT', `floatingips/${id}`, { floatingip: { port_id: to } });
-  await point(port_id);
-  for (const run of [apply, destroy]) {
-    const { code, message } = await failureOf(run(spec, options));
-    expect([code, message]).toEqual(['dependency', expect.stringContaining(port_id)]);
-    expect(await direct.list('neutron', `floatingips?id=${id}`)).toMatchObject([{ port_id }]);
-  }
-  await point(null);
-  await destroy(spec, options);
-  expect(additions(empty, await account.inventory())).toEqual(theirs);
+  await expectTakenAddressSpared(bench, spec, id, `floatingips?id=${id}`);
 });

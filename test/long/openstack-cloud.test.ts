@@ -21,6 +21,7 @@ import {
   serverOf,
 } from '../support/openstack/harness.ts';
 import { useLab } from '../support/openstack/lab.ts';
+import { expectTakenAddressSpared } from '../support/openstack/taken-address.ts';
 
 useLab();
 const scratch = () => mkdtempSync(join(process.env.HOME, 'test-'));
@@ -290,7 +291,8 @@ test('a restored copy of a state volume, and an address that has left its Servic
 });
 
 test('S28: etcd and the kubelet admit the same groups by both families; an address that a stranger took stays theirs', async () => {
-  const { account, options, empty } = await openBench(openstackHarness);
+  const bench = await openBench(openstackHarness);
+  const { account, options } = bench;
   const { direct } = account;
   const spec = openstackSpec('shop', { network: { ipFamily: 'dual-stack' }, workers: [] });
   await apply(spec, options);
@@ -318,20 +320,7 @@ test('S28: etcd and the kubelet admit the same groups by both families; an addre
   }
 
   const [{ id }] = await direct.list('neutron', 'floatingips');
-  const built = await account.inventory();
-  const { networkId: network_id } = await lendNetwork(account);
-  const { id: port_id } = await direct.make('neutron', 'ports', 'port', { network_id });
-  const theirs = additions(built, await account.inventory());
-  const point = (to) => direct.call('neutron', 'PUT', `floatingips/${id}`, { floatingip: { port_id: to } });
-  await point(port_id);
-  for (const run of [apply, destroy]) {
-    const { code, message } = await failureOf(run(spec, options));
-    expect([code, message]).toEqual(['dependency', expect.stringContaining(port_id)]);
-    expect(await direct.list('neutron', 'floatingips')).toMatchObject([{ id, port_id }]);
-  }
-  await point(null);
-  await destroy(spec, options);
-  expect(additions(empty, await account.inventory())).toEqual(theirs);
+  await expectTakenAddressSpared(bench, spec, id, 'floatingips');
 });
 
 test("an unfit network is refused with no write, an opened port is closed again, and a stranger's is foretold", async () => {
