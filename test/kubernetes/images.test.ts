@@ -46,9 +46,10 @@ it('pulls what is missing, all at once, whatever fails', () => {
   const standIns = `kubeadm() { printf 'r/%s:1\\n' kube-apiserver pause etcd; }
     ctr() {
       [ "$4" != list ] || { echo r/pause:1; return; }
-      echo "$3 $8" >>begun
+      [ "$2" = --timeout ] || return
+      echo "$5 \${10}" >>begun
       until (($(wc -l <begun) >= ${wanted.length})); do sleep 0.01; done
-      echo "ctr: $3 $8" >&2
+      echo "ctr: $5 \${10}" >&2
       return 1
     }`;
   const script = pullImagesScript(spec, 'control-plane').replace('/run/', './');

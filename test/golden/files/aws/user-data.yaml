@@ -427,7 +427,7 @@ controlPlane:
         IMAGES='registry.k8s.io/etcd:3.6.16-0 registry.k8s.io/kube-proxy:v1.36.6 ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3 ghcr.io/flannel-io/flannel:v0.28.9'
         OF_KUBEADM='pause|coredns|apiserver|manager|scheduler'
         STEWARD_IMAGE='docker.io/library/node:24.19.0-bookworm-slim'
-        pull() { ctr --debug -n "$1" images pull --hosts-dir /etc/containerd/certs.d "$2" 2>&1 | grep ^ctr:; }
+        pull() { ctr --debug --timeout 5m -n "$1" images pull --hosts-dir /etc/containerd/certs.d "$2" 2>&1 | grep ^ctr:; }
         [ -z "$STEWARD_IMAGE" ] || (flock 9 && pull keelson "$STEWARD_IMAGE") 9>/run/keelson-steward.lock &
         present=$(ctr -n k8s.io images list -q)
         for image in $IMAGES $(kubeadm config images list --kubernetes-version "$VERSION" | grep -E "$OF_KUBEADM"); do
@@ -876,7 +876,7 @@ worker:
         IMAGES='registry.k8s.io/kube-proxy:v1.36.6 ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3 ghcr.io/flannel-io/flannel:v0.28.9'
         OF_KUBEADM='pause|coredns'
         STEWARD_IMAGE=''
-        pull() { ctr --debug -n "$1" images pull --hosts-dir /etc/containerd/certs.d "$2" 2>&1 | grep ^ctr:; }
+        pull() { ctr --debug --timeout 5m -n "$1" images pull --hosts-dir /etc/containerd/certs.d "$2" 2>&1 | grep ^ctr:; }
         [ -z "$STEWARD_IMAGE" ] || (flock 9 && pull keelson "$STEWARD_IMAGE") 9>/run/keelson-steward.lock &
         present=$(ctr -n k8s.io images list -q)
         for image in $IMAGES $(kubeadm config images list --kubernetes-version "$VERSION" | grep -E "$OF_KUBEADM"); do

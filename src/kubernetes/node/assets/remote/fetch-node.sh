@@ -11,7 +11,7 @@ set -a
 # shellcheck source=/dev/null
 [ ! -e /etc/keelson/proxy.env ] || . /etc/keelson/proxy.env
 set +a
-images() { ctr --namespace keelson images "$@" >/dev/null; }
+images() { ctr --timeout 10m --namespace keelson images "$@" >/dev/null; }
 pull() { images pull --hosts-dir /etc/containerd/certs.d "$IMAGE"; }
 pull || { sleep 5; pull; } || { sleep 15; pull; }
 
