@@ -1,7 +1,9 @@
-// The job's wait for the controller manager and the scheduler, with stand-ins for the programs that it calls.
+// The job's dealings with the kubelet, the controller manager and the scheduler, with stand-ins for the programs that it calls.
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
 
 const JOB = readFileSync('src/kubernetes/node/assets/remote/kubeadm-job.sh', 'utf8');
 
@@ -27,4 +29,17 @@ it('fails a join whose component never runs, where kubeadm would not', () => {
 it('waits for a slow component, and leaves the wait to a newer kubeadm', () => {
   expect(wait('v1.32.13', 10_259, 30)).toEqual([0, '']);
   expect(wait('v1.33.4', 10_259, 1000)).toEqual([0, '']);
+});
+
+it.for([
+  ['9d2c4b7e5f1a4c3b8e6d0a1f2b3c4d5e/containers', 'try-restart kubelet\n'],
+  ['9d2c4b7e-5f1a-4c3b-8e6d-0a1f2b3c4d5e/volumes', 'try-restart kubelet\n'],
+  ['9d2c4b7e-5f1a-4c3b-8e6d-0a1f2b3c4d5e/containers', ''],
+])("restarts a joining kubelet only if it has started none of the API's containers: %s", ([made, restart]) => {
+  const cwd = mkdtempSync(join(tmpdir(), 'keelson-pods-'));
+  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  mkdirSync(join(cwd, 'pods', made), { recursive: true });
+  const wake = /^wake_kubelet\(\) \{[^]*?^\}/m.exec(JOB)?.[0].replace('/var/lib/kubelet/', '');
+  const script = `curl() { :; }; systemctl() { echo "$*"; }\n${wake}\nwake_kubelet`;
+  expect(spawnSync('bash', ['-c', script], { cwd, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: restart });
 });

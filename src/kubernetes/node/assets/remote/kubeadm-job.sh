@@ -23,7 +23,8 @@ await_components() {
 # A joining kubelet talks to its own API server, and has backed off for up to half a minute by the time that is ready.
 wake_kubelet() {
   until curl -fsko /dev/null --noproxy '*' --max-time 2 "https://$ADDRESS:6443/readyz"; do sleep 0.5; done
-  systemctl try-restart kubelet
+  # One that is starting the API's pods, whose ids have hyphens, is awake. A restart would fail their containers.
+  compgen -G '/var/lib/kubelet/pods/*-*/containers' >/dev/null || systemctl try-restart kubelet
 }
 
 $agent clean
