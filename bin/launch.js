@@ -4,12 +4,12 @@ import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Script } from 'node:vm';
 
-const program = fileURLToPath(new URL('../dist/cli/main.cjs', import.meta.url));
+export const program = fileURLToPath(new URL('../dist/cli/main.cjs', import.meta.url));
 const require = createRequire(program);
 // Importing it would load all of its lazy parts.
 const { existsSync, readFileSync } = require('node:fs');
 
-/** The build writes one for each file that a short command loads. Any other Node goes without. */
+/** The build writes one for each file. Any other Node goes without. */
 export const codeCacheOf = (file) => `${file}.${process.version}-${process.platform}-${process.arch}.cache`;
 
 /** With `onCompiled`, every file is compiled here and shown to it. */
