@@ -5,8 +5,8 @@ import type { Calls } from '../engine/calls.ts';
 import type { Graph } from '../engine/graph.ts';
 import type { ObjectStore } from '../engine/objects.ts';
 import type { Observation } from '../engine/observation.ts';
-import type { Kind } from '../engine/resource.ts';
-import type { SecretStore, Store } from '../engine/store.ts';
+import type { Kind, Look } from '../engine/resource.ts';
+import type { Entries, SecretStore, Store } from '../engine/store.ts';
 import type { BalancerHealth } from '../model/balancers.ts';
 import type { ControllerCredentials } from '../model/integrations.ts';
 import type { KeySet } from '../model/issuer.ts';
@@ -81,8 +81,8 @@ export interface Site {
   inspect(prospect: Prospect): Promise<Flaw[]>;
   /** Reads only. The results of the API's load balancers' own health checks. */
   balancerHealth(): Promise<BalancerHealth[]>;
-  /** Reads only. What others have put into the cluster's own network, which `destroy` will stop at. */
-  obstacles(observation: Observation): Promise<string[]>;
+  /** Reads only. What others have put into the cluster's own network, which `destroy` will stop at. `look` is the observation's. */
+  obstacles(observation: Observation, look: Look): Promise<string[]>;
   /** Reads only. What other tools may refer to. */
   outputs(observation: Observation): Promise<CloudOutputs>;
   /** Where the spec puts backups, or with no spec the cluster's own bucket. It makes no call by itself. */
@@ -150,6 +150,8 @@ export interface Cloud {
   now(): number;
   /** Holds the record and the lease. */
   records(clusterName: string): Store;
+  /** That store's entries for the connection's `clusterName`, on a cloud that can list them while it signs in. */
+  readonly entriesAtSignIn?: Entries;
   secrets(clusterName: string): SecretStore;
   /** Any bucket of this cloud, by a URL that ends in a slash, with the caller's credentials. */
   objects(url: string): ObjectStore;
@@ -183,6 +185,8 @@ export interface Connection {
   cloud: CloudSpec;
   runtime: Runtime;
   calls: Calls;
+  /** The cluster whose record is read next. */
+  clusterName?: string;
 }
 
 export interface Provider {

@@ -4,7 +4,7 @@ import { type Runtime, throwIfStopped } from '../base/runtime.ts';
 import { SharedWork } from '../base/shared-work.ts';
 import { type Declared, type Diff, type DiffOptions, deletionOf, diff } from './diff.ts';
 import { type Graph, type Resource, refTo } from './graph.ts';
-import { type Observation, type Observed, observe } from './observation.ts';
+import { newLook, type Observation, type Observed, observe } from './observation.ts';
 import { poll } from './patience.ts';
 import type { Change, Found, Kind } from './resource.ts';
 import { isShortage, Steps, VISIBLE_WITHIN_MS } from './steps.ts';
@@ -76,8 +76,8 @@ export class Engine {
   }
 
   observe(): Promise<Observation> {
-    const { kinds, sweeping } = this.#options;
-    return this.listings.run('all kinds', async () => (this.latest = await observe(kinds, sweeping)));
+    const { kinds, sweeping = false } = this.#options;
+    return this.listings.run('all kinds', async () => (this.latest = await observe(kinds, newLook(sweeping))));
   }
 
   /** Forgets that the pool could not have its machines, and why. */

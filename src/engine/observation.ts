@@ -32,11 +32,10 @@ export class Observation {
 }
 
 /** Lists all kinds at once. One failed listing fails the whole. */
-export async function observe(kinds: readonly Kind[], sweeping = false): Promise<Observation> {
-  const look = newLook(sweeping);
+export async function observe(kinds: readonly Kind[], look: Look = newLook(false)): Promise<Observation> {
   const listed = await allFinished(
     kinds
-      .filter((kind) => sweeping || !kind.swept)
+      .filter((kind) => look.sweeping || !kind.swept)
       .map(async (kind) => (await kind.list(look)).map((found) => ({ kind, found }))),
   );
   return new Observation(listed.flat());

@@ -211,3 +211,21 @@ test('destroy names the stranger who holds its address, and a protection that is
     message: expect.stringContaining(NetworkInterfaceId),
   });
 });
+
+test("a volume's snapshot goes only when asked, and those of others stay", async () => {
+  const { direct, options, spec, cluster } = await built();
+  const { VolumeId } = await direct.ec2.createVolume({ AvailabilityZone: 'us-east-1a', Size: 1 });
+  const snapshotOf = async (owner: string) => {
+    const Tags = [{ Key: `kubernetes.io/cluster/${owner}`, Value: 'owned' }];
+    return (await direct.ec2.createSnapshot({ VolumeId, TagSpecifications: [{ ResourceType: 'snapshot', Tags }] }))
+      .SnapshotId;
+  };
+  const [own, other] = [await snapshotOf(`shop-${cluster.id}`), await snapshotOf('shop')];
+  expect(await failureOf(destroy(spec, options))).toMatchObject({
+    reason: 'volumes-undecided',
+    message: expect.stringMatching(`: snapshot ${own}$`),
+  });
+  await destroy(spec, { ...options, volumes: 'delete' });
+  const { Snapshots } = await direct.ec2.describeSnapshots({ Filters: [{ Name: 'volume-id', Values: [VolumeId] }] });
+  expect(Snapshots.map(({ SnapshotId }) => SnapshotId)).toEqual([other]);
+});

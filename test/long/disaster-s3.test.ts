@@ -10,7 +10,7 @@ import { s3Buckets as storeBuckets } from '../../src/clouds/openstack/api/s3.ts'
 import { openFleet } from '../../src/clouds/openstack/fleet.ts';
 import { openSite } from '../../src/clouds/openstack/site.ts';
 import type { Site } from '../../src/clouds/provider.ts';
-import { Observation, observe } from '../../src/engine/observation.ts';
+import { newLook, Observation, observe } from '../../src/engine/observation.ts';
 import { validateSpec } from '../../src/index.ts';
 import { connectionWith, contentOf, digestOf, FOLDER, inPieces, testObjectStore } from '../contract/objects.ts';
 import { failureOf } from '../contract/runs.ts';
@@ -117,9 +117,9 @@ test("on OpenStack the steward gets the store's keys, and only the cluster's pre
   await server.client.createMultipartUpload({ Bucket: bucket.Bucket, Key: 'team/shop-abcdefghij/unfinished' });
 
   const holding = site.kinds.filter(({ holdsBackups }) => holdsBackups);
-  const [{ kind, found }] = (await observe(holding, true)).all;
+  const [{ kind, found }] = (await observe(holding, newLook(true))).all;
   expect(found.id).toBe(`${server.url}/${bucket.Bucket}/team/shop-abcdefghij/`);
   await kind.delete(found);
-  expect((await observe(holding, true)).all).toEqual([]);
+  expect((await observe(holding, newLook(true))).all).toEqual([]);
   expect(await bucket.keys()).toEqual(['team/theirs']);
 });

@@ -1,5 +1,6 @@
 import { required } from '../../base/errors.ts';
 import { unless } from '../../engine/faults.ts';
+import type { Entries } from '../../engine/store.ts';
 import type { ClusterSpec } from '../../spec/schema/index.ts';
 import { storeAt } from '../kit/buckets/bucket.ts';
 import { purchaseRolloutFields } from '../kit/purchase.ts';
@@ -39,10 +40,14 @@ async function regionsOf({ ec2 }: Aws): Promise<string[]> {
   return Regions.flatMap(({ RegionName }) => RegionName ?? []);
 }
 
-export async function connect({ cloud, runtime, calls }: Connection): Promise<Cloud> {
+export async function connect({ cloud, runtime, calls, clusterName }: Connection): Promise<Cloud> {
   const block = required(cloud.aws, 'the AWS block');
-  const aws = await signIn(block, runtime, calls);
+  let entriesAtSignIn: Entries | undefined;
+  const aws = await signIn(block, runtime, calls, async ({ ssm }) => {
+    if (clusterName) entriesAtSignIn = await parameterStore({ ssm, runtime }, 'records', clusterName).list();
+  });
   return {
+    entriesAtSignIn,
     caller: aws.callerArn,
     account: aws.accountId,
     get emulated(): boolean {

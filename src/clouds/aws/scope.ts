@@ -37,6 +37,8 @@ export class Scope extends ClusterScope<Details, Tagged> {
   /** The tag by which Kubernetes' controllers know what they may use, and which they put on what they make. */
   readonly kubernetesTag: string;
   readonly idFilter: Filter;
+  /** Our VPCs as last seen. It is a guess, which saves a listing of their contents the wait for them. */
+  lastVpcIds: readonly string[] = [];
 
   constructor(aws: Aws, site: SiteScope) {
     super(site, detailsSchema.parse);

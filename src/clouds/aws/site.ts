@@ -112,7 +112,7 @@ export function openSite(aws: Aws, siteScope: SiteScope): Site {
     recall: async (observation) => recall(kinds, observation),
     outputs: async (observation) => outputsOf(scope, kinds, observation),
     balancerHealth: () => balancerHealth(scope),
-    obstacles: (observation) => obstaclesIn(scope, kinds, observation),
+    obstacles: (observation, look) => obstaclesIn(scope, kinds, observation, look),
     nameFlaws: (observation) => nameFlaws(scope, observation.of(kinds.vpc)[0]?.id),
     removeMachine: (machine, { shrink }) => removeMachine(scope, machine, shrink),
   };

@@ -58,7 +58,7 @@ export function openSite(api: OpenStack, siteScope: SiteScope): Site {
     recall: (observation, spec) => recall(scope, kinds, observation, spec),
     outputs: async (observation) => outputsOf(scope, kinds, observation),
     balancerHealth: async () => (scope.details?.balancer ? balancerHealth(kinds.listener) : []),
-    obstacles: (observation) => obstaclesIn(scope, kinds, observation),
+    obstacles: (observation, look) => obstaclesIn(scope, kinds, observation, look),
     controllerCredentials: () => credentialsFor(scope),
     async repairedPlacement() {
       const placement = required(scope.placement, 'a placement');

@@ -12,7 +12,7 @@ import type { RunContext } from '../context/run-context.ts';
 import { resolveTarget } from '../context/target.ts';
 import { refuseUnexpected, reviewed } from '../execution/reviewed.ts';
 import { type Holding, holdingsIn, restoreCommand } from '../planning/backups-left.ts';
-import { planTeardown, refuseIfProtected, type Subject, toDelete } from '../planning/destroy-planner.ts';
+import { planTeardown, refuseIfProtected, type Subject, type Teardown, toDelete } from '../planning/destroy-planner.ts';
 import { type ClusterHandle, type LockedCluster, withCluster } from '../state/handle.ts';
 import { allRemains, eraseRemains, writeRemains } from '../state/remains.ts';
 import type { ClusterSecrets } from '../state/secret-store.ts';
@@ -33,10 +33,10 @@ export async function destroy(target: Target, options: DestroyOptions = {}): Pro
 }
 
 function tearDown(cluster: ClusterHandle, options: DestroyOptions): Promise<Plan> {
-  return reviewed(cluster, options, {
+  return reviewed<Teardown>(cluster, options, {
     operation: 'destroy',
     tags: () => ({ [OWNER_TAGS.name]: cluster.name }),
-    plan: () => planTeardown(cluster, options),
+    plan: (_holdsLease, first) => planTeardown(cluster, options, first),
     sparesCluster: ({ erasesRecord }) => !erasesRecord,
     check(teardown, first) {
       const id = teardown.subject?.cluster.id;
@@ -85,6 +85,8 @@ async function dismantle(
     holdings = await holdingsIn(seen, formerBuckets);
     return toDelete(seen, holdings, options);
   };
+
+  await engine.remove(await look());
 
   // What a killed run made last may not be listed yet, so an empty look only counts after a while.
   const trustedAt = lease.followsUnsettledRun ? startedAt + cloud.consistencyMs : 0;

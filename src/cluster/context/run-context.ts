@@ -51,16 +51,20 @@ export function withContext<T>(
   spec: CloudSpec,
   options: OperatorOptions,
   use: (context: RunContext) => Promise<T>,
+  clusterName?: string,
 ): Promise<T> {
-  return withEnvironment(options, (env) => connected(spec, { ...options, env }, use)).catch((error: unknown) => {
-    throw asKeelsonError(error);
-  });
+  return withEnvironment(options, (env) => connected(spec, { ...options, env }, use, clusterName)).catch(
+    (error: unknown) => {
+      throw asKeelsonError(error);
+    },
+  );
 }
 
 async function connected<T>(
   spec: CloudSpec,
   options: OperatorOptions & Pick<Runtime, 'env'>,
   use: (context: RunContext) => Promise<T>,
+  clusterName: string | undefined,
 ): Promise<T> {
   const stopper = new AbortController();
   const signal = options.signal ? AbortSignal.any([options.signal, stopper.signal]) : stopper.signal;
@@ -96,7 +100,7 @@ async function connected<T>(
     const { name, region } = cloudOf(spec);
     refuseUnsimulated(name, env.KEELSON_SANDBOX_CLOUDS?.split(','));
     const calls = new Calls(runtime);
-    cloud = await (await providerOf(spec)).connect({ cloud: spec, runtime, calls });
+    cloud = await (await providerOf(spec)).connect({ cloud: spec, runtime, calls, clusterName });
     operator?.signedIn(cloud.caller);
     const canConnect = !cloud.emulated || env.KEELSON_DIAL_MACHINES === '1';
     return await use({

@@ -49,7 +49,7 @@ export interface ReviewedAction<Planned extends { plan: Plan }> {
   /** For the lease of a cluster that may have no record. */
   tags?(first: Planned): Tags;
   /** Writes nothing. It is called again once the lease is held. */
-  plan(holdsLease: boolean): Promise<Planned>;
+  plan(holdsLease: boolean, first?: Planned): Promise<Planned>;
   /** Throws if a plan must not run. */
   check?(planned: Planned, first: Planned): void | Promise<void>;
   /** The result, if there is nothing to write. Default: the plan, if it is empty. */
@@ -82,7 +82,7 @@ export async function reviewed<Planned extends { plan: Plan }>(
   await confirm(first);
 
   return cluster.locked(action.operation, { ...options, tags: action.tags?.(first) }, async (locked) => {
-    const current = await action.plan(true);
+    const current = await action.plan(true, first);
     await action.check?.(current, first);
     await confirm(current);
     const run = (): Promise<Plan> => action.run(current, locked, first);

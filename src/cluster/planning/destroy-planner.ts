@@ -4,7 +4,7 @@ import type { ClusterIdentity } from '../../base/identity.ts';
 import type { Site } from '../../clouds/provider.ts';
 import { deletionOf } from '../../engine/diff.ts';
 import { digestOf } from '../../engine/digest.ts';
-import { Observation, observe, type Observed } from '../../engine/observation.ts';
+import { newLook, Observation, observe, type Observed } from '../../engine/observation.ts';
 import type { Change, Kind } from '../../engine/resource.ts';
 import type { Cluster } from '../../spec/schema/index.ts';
 import type { DestroyOptions } from '../context/options.ts';
@@ -35,6 +35,7 @@ export interface Teardown {
   subject: Subject | undefined;
   observation: Observation;
   holdings: Holding[];
+  obstacles: string[];
   /** False where the record is that of a later cluster of the same name. */
   erasesRecord: boolean;
   /** By the record or, where that has no head, by the tag on a resource. */
@@ -132,7 +133,12 @@ function subjectOf({ context: { cloud }, record, name, target }: ClusterHandle, 
   };
 }
 
-export async function planTeardown(cluster: ClusterHandle, options: DestroyOptions): Promise<Teardown> {
+/** Obstacles only make a warning, so those of an `earlier` plan with the same changes are not looked for again. */
+export async function planTeardown(
+  cluster: ClusterHandle,
+  options: DestroyOptions,
+  earlier?: Teardown,
+): Promise<Teardown> {
   const { context, record, name } = cluster;
   const { id, lost } = await identify(cluster, options.id);
   const subject = id === undefined ? undefined : subjectOf(cluster, id, lost);
@@ -140,7 +146,8 @@ export async function planTeardown(cluster: ClusterHandle, options: DestroyOptio
     const message = `The last cluster named ${name} is gone. The backups that are left are of an earlier one (id ${id})`;
     throw new KeelsonError('refused', message, 'To delete those too, pass their id with { id }.');
   }
-  const observation = subject ? await observe(subject.kinds, true) : new Observation();
+  const look = newLook(true);
+  const observation = subject ? await observe(subject.kinds, look) : new Observation();
   const holdings = await holdingsIn(observation, subject?.formerBuckets ?? []);
   const living = subject?.onlyBackups ? undefined : subject;
   const erasesRecord = !subject?.onlyBackups || record.namedIds.length === 0;
@@ -157,7 +164,11 @@ export async function planTeardown(cluster: ClusterHandle, options: DestroyOptio
   const fate = options.volumes
     ? 'are kept, and go on costing money'
     : "need { volumes: 'delete' } or { volumes: 'keep' }";
-  const obstacles = (await living?.site.obstacles(observation)) ?? [];
+  const head = planOn(name, placeOf(context, id), digestOf(changes, observation, id ?? '<id>'));
+  const obstacles =
+    earlier?.plan.digest === head.digest
+      ? earlier.obstacles
+      : ((await living?.site.obstacles(observation, look)) ?? []);
   const warnings = [
     ...(obstacles.length > 0
       ? [
@@ -168,12 +179,7 @@ export async function planTeardown(cluster: ClusterHandle, options: DestroyOptio
     ...backupWarnings(cluster, holdings, options.backups),
     ...(living && !record.body ? [`The record of ${name} is lost, so its resources were found by their tags.`] : []),
   ];
-  const plan = {
-    ...planOn(name, placeOf(context, id), digestOf(changes, observation, id ?? '<id>')),
-    changes,
-    warnings,
-    unchecked: [],
-  };
+  const plan = { ...head, changes, warnings, unchecked: [] };
   const isProtected = !!living && (record.isProtected || (!record.head && living.site.isProtected(observation)));
-  return { subject, observation, holdings, erasesRecord, isProtected, plan };
+  return { subject, observation, holdings, obstacles, erasesRecord, isProtected, plan };
 }

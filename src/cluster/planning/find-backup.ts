@@ -4,7 +4,7 @@ import { distinct } from '../../base/lists.ts';
 import { allFinished } from '../../base/runtime.ts';
 import { placeText } from '../../base/text.ts';
 import type { ObjectStore } from '../../engine/objects.ts';
-import { observe } from '../../engine/observation.ts';
+import { newLook, observe } from '../../engine/observation.ts';
 import { listBackups, parseObjectName } from '../../kubernetes/backup/names.ts';
 import type { BackupSource } from '../../kubernetes/backup/read.ts';
 import type { Cluster } from '../../spec/schema/index.ts';
@@ -35,7 +35,10 @@ export async function storesOf(cluster: ClusterHandle): Promise<{ id: string; st
       record.body && document === record.body.document
         ? openSite(cloud, { name, id }, record.body).kinds.filter(({ holdsBackups }) => holdsBackups)
         : backupKinds(cloud, { name, id }, document?.spec);
-    return (await observe(kinds, true)).all.map(({ found: { id: url } }) => ({ id, store: cloud.objects(url) }));
+    return (await observe(kinds, newLook(true))).all.map(({ found: { id: url } }) => ({
+      id,
+      store: cloud.objects(url),
+    }));
   });
   return distinct((await allFinished(found)).flat(), ({ store }) => store.url);
 }

@@ -179,9 +179,11 @@ export async function withCluster<T>(
   if (options.via === 'tunnel' && !target.cloud.gcp) {
     throw new KeelsonError('usage', "{ via: 'tunnel' } works only on GCP", NO_TUNNEL_ADVICE);
   }
-  return withContext(target.cloud, options, async (context) =>
-    work(new ClusterHandle(context, target, await readRecord(context, target.name, wantedId))),
-  );
+  const open = async (context: RunContext): Promise<T> => {
+    const record = await readRecord(context, target.name, { wantedId, known: context.cloud.entriesAtSignIn });
+    return work(new ClusterHandle(context, target, record));
+  };
+  return withContext(target.cloud, options, open, target.name);
 }
 
 /** The new secrets count from one write, which also makes the journal's `writes`. */

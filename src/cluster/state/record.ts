@@ -241,7 +241,7 @@ export function entryTags(cluster: ClusterIdentity, key: string, userTags: Tags 
 export function readRecord(
   { cloud, runtime, operator }: RunContext,
   name: string,
-  wantedId?: string,
+  { wantedId, known }: { wantedId?: string; known?: Entries } = {},
 ): Promise<ClusterRecord> {
-  return new ClusterRecord(name, cloud.records(name), runtime, { owner: operator?.owner, wantedId }).read();
+  return new ClusterRecord(name, cloud.records(name), runtime, { owner: operator?.owner, wantedId }).read(known);
 }

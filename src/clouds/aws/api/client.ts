@@ -1,6 +1,6 @@
 // Signs in to AWS, and holds one client per service.
 import { required } from '../../../base/errors.ts';
-import type { Runtime } from '../../../base/runtime.ts';
+import { allFinished, type Runtime } from '../../../base/runtime.ts';
 import type { Calls } from '../../../engine/calls.ts';
 import type { AwsSpec } from '../../../spec/clouds/aws.ts';
 import { refusal } from '../../kit/refusals.ts';
@@ -43,7 +43,23 @@ export function assumedCredentials(
   return renewed(assume, clock);
 }
 
-export async function signIn(spec: AwsSpec, runtime: Runtime, calls: Calls): Promise<Aws> {
+async function identityOf(sts: Aws['sts'], spec: AwsSpec): Promise<Pick<Aws, 'accountId' | 'callerArn'>> {
+  const identity = await sts.call('GetCallerIdentity', {});
+  const accountId = required(identity.Account, 'an account id');
+  if (spec.accountId !== undefined && spec.accountId !== accountId) {
+    const message = `spec.cloud.aws.accountId is ${spec.accountId}, but the credentials belong to account ${accountId}`;
+    throw refusal(message, 'Use the credentials of that account.');
+  }
+  return { accountId, callerArn: required(identity.Arn, "the caller's ARN") };
+}
+
+/** `readMeanwhile` runs before the account is known. If both fail, the sign-in's error counts. */
+export async function signIn(
+  spec: AwsSpec,
+  runtime: Runtime,
+  calls: Calls,
+  readMeanwhile?: (services: Services<typeof SERVICES>) => Promise<void>,
+): Promise<Aws> {
   const { region, assumeRole } = spec;
   const connections = new Connections(runtime, calls, region);
   const own = ownCredentials(runtime, region, connections.agents);
@@ -51,15 +67,7 @@ export async function signIn(spec: AwsSpec, runtime: Runtime, calls: Calls): Pro
     assumeRole && assumedCredentials(connections.services(SERVICES, own).sts, assumeRole, connections.clock);
   const services = connections.services(SERVICES, assumed ?? own, assumed);
   try {
-    const identity = await services.sts.call('GetCallerIdentity', {});
-    const [accountId, callerArn] = [
-      required(identity.Account, 'an account id'),
-      required(identity.Arn, "the caller's ARN"),
-    ];
-    if (spec.accountId !== undefined && spec.accountId !== accountId) {
-      const message = `spec.cloud.aws.accountId is ${spec.accountId}, but the credentials belong to account ${accountId}`;
-      throw refusal(message, 'Use the credentials of that account.');
-    }
+    const [{ accountId, callerArn }] = await allFinished([identityOf(services.sts, spec), readMeanwhile?.(services)]);
     return {
       ...services,
       region,

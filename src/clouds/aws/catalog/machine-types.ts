@@ -6,12 +6,31 @@ import { filter } from '../scope.ts';
 import { cached } from './cache.ts';
 
 const BASTION_MIN_MEMORY_MIB = 512;
+const TYPES_PER_CALL = 100;
 
 const describeTypes = (aws: Aws, ...Filters: Filter[]): Promise<InstanceTypeInfo[]> =>
-  aws.ec2.all('DescribeInstanceTypes', { Filters, MaxResults: 100 }, 'InstanceTypes');
+  aws.ec2.all('DescribeInstanceTypes', { Filters, MaxResults: TYPES_PER_CALL }, 'InstanceTypes');
+
+const gathering = new WeakMap<Aws, { names: string[]; types: Promise<InstanceTypeInfo[]> }>();
+
+/** Types that are asked about at the same moment share a call. */
+function describeWithOthers(aws: Aws, name: string): Promise<InstanceTypeInfo[]> {
+  const open = gathering.get(aws);
+  if (open && open.names.length < TYPES_PER_CALL) {
+    open.names.push(name);
+    return open.types;
+  }
+  const names = [name];
+  const types = Promise.resolve().then(() => {
+    gathering.delete(aws);
+    return describeTypes(aws, filter('instance-type', ...names));
+  });
+  gathering.set(aws, { names, types });
+  return types;
+}
 
 export async function describeType(aws: Aws, name: string): Promise<InstanceTypeInfo | undefined> {
-  const types = await cached(aws, name, () => describeTypes(aws, filter('instance-type', name)));
+  const types = await cached(aws, name, () => describeWithOthers(aws, name));
   return types.find(({ InstanceType }) => InstanceType === name);
 }
 

@@ -6,7 +6,7 @@ import { plainName } from '../../../spec/dns.ts';
 import { type NameRecords, OWNER_PREFIX, ownerText } from '../../kit/dns.ts';
 import { hostedZones, isOwnerRecord, recordsIn, recordsOfName } from '../api/dns.ts';
 import type { Scope } from '../scope.ts';
-import { ownBalancers } from './load-balancer.ts';
+import { apiBalancers } from './shared/api-listings.ts';
 
 interface Props {
   zoneId: string;
@@ -67,7 +67,7 @@ export function dnsNameKind(scope: Scope): Kind<Props, State> {
   /** A name that lost its owner record is still ours if it leads to our balancer and nowhere else. */
   async function isOurs(look: Look, { owner, addresses }: NameRecords<ResourceRecordSet>): Promise<boolean> {
     if (owner || addresses.length === 0) return !!owner && isOwnerRecord(owner, cluster);
-    const balancers = (await ownBalancers(scope, look)).map(({ item }) => plainName(item.DNSName));
+    const balancers = (await apiBalancers.own(scope, look)).map(({ item }) => plainName(item.DNSName));
     return addresses.every((record) => balancers.includes(aliasOf(record)));
   }
 

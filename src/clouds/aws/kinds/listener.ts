@@ -1,11 +1,9 @@
 import type { Action, Listener } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { required } from '../../../base/errors.ts';
-import { allFinished } from '../../../base/runtime.ts';
-import { unless } from '../../../engine/faults.ts';
 import { differences, type Found, type Kind } from '../../../engine/resource.ts';
 import { API_PORT } from '../../../model/machines.ts';
 import { type Scope, type Tagged, tagList } from '../scope.ts';
-import { ownBalancers } from './load-balancer.ts';
+import { apiBalancers } from './shared/api-listings.ts';
 import { ELB_TAGGING, retagElb, withTags } from './shared/balancers.ts';
 
 interface Props {
@@ -42,11 +40,13 @@ export function listenerKind(scope: Scope): Kind<Props, State> {
     async list(look) {
       // A listener goes with its balancer.
       if (look.sweeping) return [];
-      const reads = (await ownBalancers(scope, look)).map(async ({ key, item: { LoadBalancerArn } }) => {
-        const all = await unless('missing', elbv2.all('DescribeListeners', { LoadBalancerArn }, 'Listeners'));
-        return (all ?? []).filter(({ Port }) => Port === API_PORT).map((listener) => ({ key, ...listener }));
-      });
-      const listeners = await withTags(scope, (await allFinished(reads)).flat(), ({ ListenerArn }) => ListenerArn);
+      const balancers = await apiBalancers.withDetail(scope, look, ({ LoadBalancerArn }) =>
+        elbv2.all('DescribeListeners', { LoadBalancerArn }, 'Listeners'),
+      );
+      const onApiPort = balancers.flatMap(({ key, detail }) =>
+        detail.filter(({ Port }) => Port === API_PORT).map((listener) => ({ key, ...listener })),
+      );
+      const listeners = await withTags(scope, onApiPort, ({ ListenerArn }) => ListenerArn);
       return listeners.map((listener) => foundOf(listener.key, listener));
     },
     summary: () => ({ port: API_PORT }),

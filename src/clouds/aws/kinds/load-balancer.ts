@@ -1,12 +1,11 @@
 import type { LoadBalancer } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { required } from '../../../base/errors.ts';
 import { same } from '../../../base/hash.ts';
-import { allFinished } from '../../../base/runtime.ts';
-import { CloudError, unless } from '../../../engine/faults.ts';
+import { CloudError } from '../../../engine/faults.ts';
 import { differences, type Found, type Kind, type Look, setDifferences } from '../../../engine/resource.ts';
-import type { Claimed } from '../../kit/scope.ts';
 import { type Scope, type Tagged, tagList } from '../scope.ts';
-import { apiKeyOf, balancerName, byApiName, ELB_TAGGING, retagElb, withTags } from './shared/balancers.ts';
+import { apiBalancers } from './shared/api-listings.ts';
+import { balancerName, ELB_TAGGING, retagElb } from './shared/balancers.ts';
 
 interface Props {
   scheme: 'internet-facing' | 'internal';
@@ -24,17 +23,6 @@ interface State {
 
 /** Without it, an address in a zone with no healthy control plane answers nobody. */
 const CROSS_ZONE = 'load_balancing.cross_zone.enabled';
-
-/** A balancer's name cannot change, holds our id and is unique in the region. */
-export function ownBalancers(scope: Scope, look: Look): Promise<Claimed<Balancer>[]> {
-  return look.once('balancers', async () => {
-    const named = await byApiName(scope, (name) =>
-      scope.aws.elbv2.all('DescribeLoadBalancers', { Names: [name] }, 'LoadBalancers'),
-    );
-    const tagged = await withTags(scope, named, ({ LoadBalancerArn }) => LoadBalancerArn);
-    return scope.claim(look, tagged, ({ LoadBalancerName }) => apiKeyOf(scope, LoadBalancerName));
-  });
-}
 
 function foundOf(key: string, state: State): Found<State> {
   const { LoadBalancerArn, DNSName = '', CanonicalHostedZoneId = '', State: progress } = state.balancer;
@@ -58,15 +46,10 @@ const subnetsOf = ({ AvailabilityZones = [] }: LoadBalancer): string[] =>
 export function loadBalancerKind(scope: Scope): Kind<Props, State> {
   const { elbv2 } = scope.aws;
 
-  async function read(look: Look, { key, item: balancer }: Claimed<Balancer>): Promise<Found<State>[]> {
-    if (look.sweeping || balancer.State?.Code === 'provisioning')
-      return [foundOf(key, { balancer, crossZone: look.sweeping })];
-    const reply = await unless(
-      'missing',
-      elbv2.call('DescribeLoadBalancerAttributes', { LoadBalancerArn: balancer.LoadBalancerArn }),
-    );
-    const crossZone = reply?.Attributes?.some(({ Key, Value }) => Key === CROSS_ZONE && Value === 'true') ?? false;
-    return reply ? [foundOf(key, { balancer, crossZone })] : [];
+  async function isCrossZone({ sweeping }: Look, { LoadBalancerArn, State: progress }: LoadBalancer): Promise<boolean> {
+    if (sweeping || progress?.Code === 'provisioning') return sweeping;
+    const { Attributes = [] } = await elbv2.call('DescribeLoadBalancerAttributes', { LoadBalancerArn });
+    return Attributes.some(({ Key, Value }) => Key === CROSS_ZONE && Value === 'true');
   }
 
   return {
@@ -95,8 +78,10 @@ export function loadBalancerKind(scope: Scope): Kind<Props, State> {
         ...ELB_TAGGING,
       ],
     },
-    list: async (look) =>
-      (await allFinished((await ownBalancers(scope, look)).map((claimed) => read(look, claimed)))).flat(),
+    async list(look) {
+      const own = await apiBalancers.withDetail(scope, look, (balancer) => isCrossZone(look, balancer));
+      return own.map(({ key, item, detail }) => foundOf(key, { balancer: item, crossZone: detail }));
+    },
     summary: ({ scheme }) => ({ type: 'network', scheme }),
     diff: ({ key, state: { balancer, crossZone } }, { subnetIds, groupId }) => [
       ...differences({ crossZone }, { crossZone: true }),

@@ -4,7 +4,14 @@ import { same } from '../../../base/hash.ts';
 import { compareSets } from '../../../base/lists.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
-import { type Difference, differences, type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
+import {
+  type Difference,
+  differences,
+  type Found,
+  type Kind,
+  type Look,
+  setDifferences,
+} from '../../../engine/resource.ts';
 import { POD_PREFIX } from '../../kit/pod-identity.ts';
 import { WRITER_KEY } from '../integrations/pod-identity.ts';
 import { type Policy, trustPolicy } from '../integrations/policies.ts';
@@ -61,15 +68,13 @@ function rolesKind(scope: Scope, name: Name): Kind<Props, State> {
     return from === to ? [] : [{ path: 'permissionsBoundary', from: from ?? null, to: to ?? null }];
   }
 
-  async function read(key: string, RoleName: string): Promise<Found<State>> {
-    const [{ Role: role }, inline, attached] = await allFinished([
+  async function read({ sweeping }: Look, key: string, RoleName: string): Promise<Found<State>> {
+    const [{ Role: role }, inline, attached, own] = await allFinished([
       iam.call('GetRole', { RoleName }),
       iam.all('ListRolePolicies', { RoleName }, 'PolicyNames'),
       iam.all('ListAttachedRolePolicies', { RoleName }, 'AttachedPolicies'),
+      !sweeping && unless('missing', iam.call('GetRolePolicy', { RoleName, PolicyName: POLICY_NAME })),
     ]);
-    const own =
-      inline.includes(POLICY_NAME) &&
-      (await unless('missing', iam.call('GetRolePolicy', { RoleName, PolicyName: POLICY_NAME })));
     return foundOf(key, {
       role: required(role, 'a role'),
       inline,
@@ -115,7 +120,7 @@ function rolesKind(scope: Scope, name: Name): Kind<Props, State> {
       if (name === 'role' ? scope.details?.usesIam === false : !(await mayHavePodIdentities(scope, look))) return [];
       const reads = (await listRoles(aws, cluster.name, cluster.id)).map(({ Path, RoleName = '' }) => {
         const key = ownIamKey(scope, Path, RoleName);
-        return key && kindNameOf(key) === name ? unless('missing', read(key, RoleName)) : undefined;
+        return key && kindNameOf(key) === name ? unless('missing', read(look, key, RoleName)) : undefined;
       });
       return (await allFinished(reads)).flatMap((found) => found ?? []);
     },

@@ -12,7 +12,7 @@ import { ownGroups } from './security-group.ts';
 import { revokeGroupReferences, ruleSetOf } from './security-rules.ts';
 import { allClassicBalancers, allNetworkBalancers, allTargetGroups, apiKeyOf } from './shared/balancers.ts';
 import { BLOCKER_READS, blockersOf } from './shared/blockers.ts';
-import { describeInstances, describeInterfaces, groupsIn, homeVpcIds } from './shared/listings.ts';
+import { describeInstances, describeInterfaces, describeTags, groupsIn, homeVpcIds } from './shared/listings.ts';
 
 function found<T>(id: string | undefined, state: T, key = id): Found<T> {
   return { key: required(key, 'a name'), id: required(id, 'an id'), state };
@@ -119,8 +119,15 @@ function storageKinds(scope: Scope): Kind[] {
       name: 'snapshot',
       uses: [],
       holdsData: true,
-      actions: { read: ['ec2:DescribeSnapshots'], write: ['ec2:DeleteSnapshot'] },
+      actions: { read: ['ec2:DescribeSnapshots', 'ec2:DescribeTags'], write: ['ec2:DeleteSnapshot'] },
       async list() {
+        // The listing below pages through all of the account's snapshots, whatever its filter.
+        const tagged = await describeTags(
+          scope.aws,
+          filter('resource-type', 'snapshot'),
+          filter('key', scope.kubernetesTag),
+        );
+        if (tagged.length === 0) return [];
         const snapshots = await ec2.all(
           'DescribeSnapshots',
           { OwnerIds: ['self'], Filters: [owned], MaxResults: 1000 },

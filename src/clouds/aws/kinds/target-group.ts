@@ -1,12 +1,10 @@
 import type { TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { required } from '../../../base/errors.ts';
-import { allFinished } from '../../../base/runtime.ts';
-import { unless } from '../../../engine/faults.ts';
 import { differences, type Found, type Kind, type Look } from '../../../engine/resource.ts';
 import { API_PORT } from '../../../model/machines.ts';
-import type { Claimed } from '../../kit/scope.ts';
 import { type Scope, type Tagged, tagList } from '../scope.ts';
-import { apiKeyOf, balancerName, byApiName, ELB_TAGGING, retagElb, withTags } from './shared/balancers.ts';
+import { apiTargetGroups } from './shared/api-listings.ts';
+import { apiKeyOf, balancerName, ELB_TAGGING, retagElb } from './shared/balancers.ts';
 
 type Group = TargetGroup & Tagged;
 
@@ -28,16 +26,6 @@ const HEALTH_CHECK = {
   UnhealthyThresholdCount: 2,
 } as const;
 
-export function ownTargetGroups(scope: Scope, look: Look): Promise<Claimed<Group>[]> {
-  return look.once('target-groups', async () => {
-    const named = await byApiName(scope, (name) =>
-      scope.aws.elbv2.all('DescribeTargetGroups', { Names: [name] }, 'TargetGroups'),
-    );
-    const tagged = await withTags(scope, named, ({ TargetGroupArn }) => TargetGroupArn);
-    return scope.claim(look, tagged, ({ TargetGroupName }) => apiKeyOf(scope, TargetGroupName));
-  });
-}
-
 const foundOf = (key: string, state: State): Found<State> => ({
   key,
   state,
@@ -47,14 +35,10 @@ const foundOf = (key: string, state: State): Found<State> => ({
 export function targetGroupKind(scope: Scope): Kind<{ vpcId: string }, State> {
   const { elbv2 } = scope.aws;
 
-  async function read(look: Look, { key, item: group }: Claimed<Group>): Promise<Found<State>[]> {
-    if (look.sweeping) return [foundOf(key, { group, preservesClientIp: false })];
-    const reply = await unless(
-      'missing',
-      elbv2.call('DescribeTargetGroupAttributes', { TargetGroupArn: group.TargetGroupArn }),
-    );
-    const off = reply?.Attributes?.some(({ Key, Value }) => Key === PRESERVE_CLIENT_IP && Value === 'false');
-    return reply ? [foundOf(key, { group, preservesClientIp: !off })] : [];
+  async function preserves({ sweeping }: Look, { TargetGroupArn }: TargetGroup): Promise<boolean> {
+    if (sweeping) return false;
+    const { Attributes = [] } = await elbv2.call('DescribeTargetGroupAttributes', { TargetGroupArn });
+    return !Attributes.some(({ Key, Value }) => Key === PRESERVE_CLIENT_IP && Value === 'false');
   }
 
   return {
@@ -71,8 +55,10 @@ export function targetGroupKind(scope: Scope): Kind<{ vpcId: string }, State> {
         ...ELB_TAGGING,
       ],
     },
-    list: async (look) =>
-      (await allFinished((await ownTargetGroups(scope, look)).map((claimed) => read(look, claimed)))).flat(),
+    async list(look) {
+      const own = await apiTargetGroups.withDetail(scope, look, (group) => preserves(look, group));
+      return own.map(({ key, item, detail }) => foundOf(key, { group: item, preservesClientIp: detail }));
+    },
     summary: () => ({ port: API_PORT }),
     diff: ({ key, state: { group, preservesClientIp } }, { vpcId }) => [
       ...differences({ vpcId: group.VpcId }, { vpcId }, { replace: true }),

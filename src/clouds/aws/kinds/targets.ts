@@ -5,7 +5,7 @@ import { newLook } from '../../../engine/observation.ts';
 import { differences, type Found, type Kind, setDifferences } from '../../../engine/resource.ts';
 import type { BalancerHealth, BalancerTarget, TargetState } from '../../../model/balancers.ts';
 import type { Scope } from '../scope.ts';
-import { ownTargetGroups } from './target-group.ts';
+import { apiTargetGroups } from './shared/api-listings.ts';
 
 interface Props {
   targetGroupArn: string;
@@ -33,21 +33,14 @@ export function targetsKind(scope: Scope): Kind<Props, Props> {
     },
     async list(look) {
       if (look.sweeping) return [];
-      const reads = (await ownTargetGroups(scope, look)).map(async ({ key, item: { TargetGroupArn = '' } }) => {
-        const reply = await unless('missing', elbv2.call('DescribeTargetHealth', { TargetGroupArn }));
-        const registered = (reply?.TargetHealthDescriptions ?? []).filter(
-          ({ TargetHealth }) => TargetHealth?.State !== 'draining',
-        );
-        return reply
-          ? [
-              foundOf(key, {
-                targetGroupArn: TargetGroupArn,
-                instanceIds: registered.flatMap(({ Target }) => Target?.Id ?? []),
-              }),
-            ]
-          : [];
+      const groups = await apiTargetGroups.withDetail(scope, look, ({ TargetGroupArn }) =>
+        elbv2.call('DescribeTargetHealth', { TargetGroupArn }),
+      );
+      return groups.map(({ key, item: { TargetGroupArn = '' }, detail: { TargetHealthDescriptions = [] } }) => {
+        const registered = TargetHealthDescriptions.filter(({ TargetHealth }) => TargetHealth?.State !== 'draining');
+        const instanceIds = registered.flatMap(({ Target }) => Target?.Id ?? []);
+        return foundOf(key, { targetGroupArn: TargetGroupArn, instanceIds });
       });
-      return (await allFinished(reads)).flat();
     },
     summary: ({ instanceIds }) => ({ instances: instanceIds }),
     diff: ({ state }, { targetGroupArn, instanceIds }) => [
@@ -71,7 +64,7 @@ export function targetsKind(scope: Scope): Kind<Props, Props> {
 const STATES: Record<string, TargetState> = { healthy: 'healthy', initial: 'unknown', unavailable: 'unknown' };
 
 export async function balancerHealth(scope: Scope): Promise<BalancerHealth[]> {
-  const reads = (await ownTargetGroups(scope, newLook(false))).map(async ({ key, item: { TargetGroupArn } }) => {
+  const reads = (await apiTargetGroups.own(scope, newLook(false))).map(async ({ key, item: { TargetGroupArn } }) => {
     const reply = await scope.aws.elbv2.call('DescribeTargetHealth', { TargetGroupArn });
     const targets = (reply.TargetHealthDescriptions ?? []).flatMap(({ Target, TargetHealth }): BalancerTarget[] => {
       const { State = 'unavailable', Reason = State } = TargetHealth ?? {};

@@ -113,7 +113,10 @@ export function vpcKind(scope: Scope): Kind<Props, State> {
         AmazonProvidedIpv6CidrBlock: ipv6 || undefined,
         TagSpecifications,
       });
-      return foundOf(key, { vpc: required(reply.Vpc, 'a VPC'), dnsSupport: true, dnsHostnames: false, strangers: [] });
+      const vpc = required(reply.Vpc, 'a VPC');
+      const found = foundOf(key, { vpc, dnsSupport: true, dnsHostnames: false, strangers: [] });
+      scope.lastVpcIds = [found.id];
+      return found;
     },
     async update({ id: VpcId, key, state }) {
       await scope.retagEc2(VpcId, state.vpc, scope.tags(key));
@@ -126,6 +129,7 @@ export function vpcKind(scope: Scope): Kind<Props, State> {
       const foreign = [...state.strangers.map((what) => ({ what })), ...attached];
       if (foreign.length > 0) throw blockedBy(id, foreign);
       await ec2.call('DeleteVpc', { VpcId: id });
+      scope.lastVpcIds = [];
     },
     blockers: ({ id }, look) => allBlockersOf(scope, look, id),
   };

@@ -3,7 +3,8 @@ import type { Instance, Volume } from '@aws-sdk/client-ec2';
 import { required } from '../../../base/errors.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
-import { newLook, type Observation } from '../../../engine/observation.ts';
+import type { Observation } from '../../../engine/observation.ts';
+import type { Look } from '../../../engine/resource.ts';
 import { foreignAmong } from '../../../engine/steps.ts';
 import { CONTROL_PLANE } from '../../../spec/names.ts';
 import type { MachineFields } from '../../../spec/schema/common.ts';
@@ -92,12 +93,12 @@ export async function nameFlaws({ aws, spec, details }: Scope, ownVpcId: string 
   return zone ? privateZoneFlaws(zone, details?.borrowedVpc?.id ?? ownVpcId, spec.api.access) : [];
 }
 
-export async function obstaclesIn(scope: Scope, kinds: Kinds, observation: Observation): Promise<string[]> {
+export async function obstaclesIn(scope: Scope, kinds: Kinds, observation: Observation, look: Look): Promise<string[]> {
   const lists = observation
     .of(kinds.vpc)
     .map(async ({ id, state }) => [
       ...state.strangers,
-      ...foreignAmong(await allBlockersOf(scope, newLook(true), id), observation),
+      ...foreignAmong(await allBlockersOf(scope, look, id), observation),
     ]);
   return (await allFinished(lists)).flat();
 }

@@ -18,7 +18,7 @@ const NAMES_PER_DELETE = 10;
 const SHOWS_WITHIN_MS = 5000;
 
 async function parametersUnder(
-  aws: Aws,
+  aws: Pick<Aws, 'ssm'>,
   Path: string,
   options: { Recursive?: boolean; WithDecryption?: boolean },
 ): Promise<Parameter[]> {
@@ -32,7 +32,11 @@ export async function recordEntries(aws: Aws): Promise<RecordEntry[]> {
   return entriesNamed(names, '/');
 }
 
-export function parameterStore(aws: Aws, root: keyof typeof ROOTS, clusterName: string): SecretStore {
+export function parameterStore(
+  aws: Pick<Aws, 'ssm' | 'runtime'>,
+  root: keyof typeof ROOTS,
+  clusterName: string,
+): SecretStore {
   const { ssm } = aws;
   const path = `${ROOTS[root]}/${clusterName}`;
   const Type = root === 'secrets' ? 'SecureString' : 'String';

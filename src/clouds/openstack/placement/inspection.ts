@@ -2,7 +2,8 @@
 import { addressesBetween, ANYWHERE_V4, prefixLength } from '../../../base/cidr.ts';
 import { allFinished } from '../../../base/runtime.ts';
 import { unless } from '../../../engine/faults.ts';
-import { newLook, type Observation } from '../../../engine/observation.ts';
+import type { Observation } from '../../../engine/observation.ts';
+import type { Look } from '../../../engine/resource.ts';
 import { foreignAmong } from '../../../engine/steps.ts';
 import { bucketFlaws } from '../../kit/buckets/checks.ts';
 import { addressFlaws, type Flaw, isUnborn, noWayOut, type Prospect } from '../../kit/inspection.ts';
@@ -121,7 +122,7 @@ export async function inspect(scope: Scope, networkCidr: string, prospect: Prosp
   return found.flat();
 }
 
-export async function obstaclesIn(scope: Scope, kinds: Kinds, observation: Observation): Promise<string[]> {
+export async function obstaclesIn(scope: Scope, kinds: Kinds, observation: Observation, look: Look): Promise<string[]> {
   const networks = observation.of(kinds.network).map(({ id }) => id);
   if (networks.length === 0) return [];
   // A balancer's own ports go with it, and so does the interface of an existing router.
@@ -129,5 +130,5 @@ export async function obstaclesIn(scope: Scope, kinds: Kinds, observation: Obser
     networks.includes(network_id) &&
     !/^(octavia-lb-vrrp|octavia-lb-member|ovn-lb-hm)/.test(name) &&
     device_id !== scope.block?.existing?.routerId;
-  return foreignAmong(await portBlockers(scope, newLook(true), holds), observation);
+  return foreignAmong(await portBlockers(scope, look, holds), observation);
 }

@@ -10,7 +10,7 @@ import type { Tags } from '../../../../engine/store.ts';
 import { type Scope, type Tagged, tagList } from '../../scope.ts';
 import { homeVpcIds } from './listings.ts';
 
-const API_KEYS = ['api-public', 'api-private'] as const;
+export const API_KEYS = ['api-public', 'api-private'] as const;
 export const ELB_TAGGING: readonly string[] = ['elasticloadbalancing:AddTags', 'elasticloadbalancing:RemoveTags'];
 const TAGS_PER_CALL = 20;
 const NAME_LENGTH = 32;
@@ -89,13 +89,6 @@ export function allClassicBalancers(scope: Scope, look: Look): Promise<(LoadBala
 export async function allTargetGroups(scope: Scope): Promise<(TargetGroup & Tagged)[]> {
   const all = await scope.aws.elbv2.all('DescribeTargetGroups', { PageSize: 400 }, 'TargetGroups');
   return withTags(scope, all, ({ TargetGroupArn }) => TargetGroupArn);
-}
-
-/** Asks for each of our names apart: one absent name would fail a call for both. */
-export async function byApiName<T>(scope: Scope, describe: (name: string) => Promise<T[]>): Promise<T[]> {
-  const keys = API_KEYS.filter((key) => key === 'api-private' || scope.spec?.api.access !== 'internal');
-  const lists = await allFinished(keys.map((key) => unless('missing', describe(balancerName(scope, key)))));
-  return lists.flatMap((list) => list ?? []);
 }
 
 export function apiKeyOf(scope: Scope, name: string | undefined): string | undefined {

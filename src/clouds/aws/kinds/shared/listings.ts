@@ -10,6 +10,7 @@ import type {
   TagDescription,
   Vpc,
 } from '@aws-sdk/client-ec2';
+import { same } from '../../../../base/hash.ts';
 import { batches, distinct } from '../../../../base/lists.ts';
 import { allFinished } from '../../../../base/runtime.ts';
 import type { Look } from '../../../../engine/resource.ts';
@@ -80,7 +81,9 @@ export function ownVpcs(scope: Scope, look: Look): Promise<Claimed<Vpc>[]> {
   return look.once('vpcs', async () => {
     if (scope.details?.borrowedVpc) return [];
     const tagged = (await describeVpcs(scope.aws, scope.idFilter)).filter((vpc) => scope.owns(vpc));
-    return scope.claim(look, tagged.length > 0 ? tagged : await untaggedVpcs(scope), () => VPC_KEY);
+    const own = scope.claim(look, tagged.length > 0 ? tagged : await untaggedVpcs(scope), () => VPC_KEY);
+    scope.lastVpcIds = own.map(({ item }) => item.VpcId ?? '');
+    return own;
   });
 }
 
@@ -115,8 +118,11 @@ function inNetwork<T extends Tagged>(
 ): (scope: Scope, look: Look) => Promise<T[]> {
   return (scope, look) =>
     look.once(name, async () => {
-      const ids = await ownVpcIds(scope, look);
-      return ids.length > 0 ? describe(scope.aws, filter('vpc-id', ...ids)) : elsewhere(scope);
+      const inside = (vpcIds: readonly string[]): Promise<T[]> => describe(scope.aws, filter('vpc-id', ...vpcIds));
+      const guess = scope.lastVpcIds;
+      const [ids, guessed] = await allFinished([ownVpcIds(scope, look), guess.length > 0 ? inside(guess) : []]);
+      if (ids.length === 0) return elsewhere(scope);
+      return same(ids, guess) ? guessed : inside(ids);
     });
 }
 
