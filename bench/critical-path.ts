@@ -18,7 +18,7 @@ import { Dice } from '../test/simulation/dice.ts';
 import { applyPhases, CLOUD_PHASES } from '../test/simulation/phases.ts';
 import { type Options, World } from '../test/simulation/world.ts';
 import { BOOT_SECONDS, FORCED_CHAINS } from './support/forced-chains.ts';
-import { target } from './support/report.ts';
+import { middleRun, target } from './support/report.ts';
 
 const CALL_MS = 50;
 
@@ -64,14 +64,14 @@ function resourcesOf(cluster: Cluster, options: Options): Promise<Resource[]> {
 const secondsOf = (cloud: string): Record<string, number> =>
   Object.assign({ boot: BOOT_SECONDS }, ...Object.values(OPERATIONS[cloud]));
 
-async function open(cloud: string) {
+async function open(cloud: string, seed: number) {
   const account = await CLOUDS[cloud].open();
   onTestFinished(() => account.close());
   onTestFinished(() => void vi.useRealTimers());
   const seconds = Object.entries(secondsOf(cloud));
   account.setFaults({ operationMs: Object.fromEntries(seconds.map(([action, time]) => [action, time * 1000])) });
   const cluster = parseSpec(readFileSync(new URL(`../examples/${cloud}.yaml`, import.meta.url)));
-  return { account, cluster, world: new World(new Dice(1), account.env, CALL_MS) };
+  return { account, cluster, world: new World(new Dice(seed), account.env, CALL_MS) };
 }
 
 const tracing = (start: number) => (event) =>
@@ -79,8 +79,8 @@ const tracing = (start: number) => (event) =>
   event.type === 'step' &&
   console.log((Date.now() - start) / 1000, event.state, event.kind, event.name);
 
-it.for(Object.keys(OPERATIONS))('create on %s against its critical path', async (cloud) => {
-  const [{ cluster, world }, operations] = [await open(cloud), OPERATIONS[cloud]];
+async function againstGraph(cloud: string, seed: number) {
+  const [{ cluster, world }, operations] = [await open(cloud, seed), OPERATIONS[cloud]];
 
   const paths = new Map<Resource, { seconds: number; kinds: string[] }>();
   const longest = (resources: readonly Resource[]) =>
@@ -101,19 +101,14 @@ it.for(Object.keys(OPERATIONS))('create on %s against its critical path', async 
   await world.do((options) => apply(cluster, { ...options, onEvent: tracing(start) }));
   const taken = (Date.now() - start) / 1000;
   expect(taken, 'the sandbox keeps its operation times').toBeGreaterThanOrEqual(critical.seconds);
-  target(
-    `${cloud}: ${taken} s against ${critical.seconds} s (${critical.kinds.join(', ')})`,
-    taken / critical.seconds,
-    1.15,
-  );
-});
+  return {
+    what: `${taken} s against ${critical.seconds} s (${critical.kinds.join(', ')})`,
+    ratio: taken / critical.seconds,
+  };
+}
 
-it.for([
-  ['gcp', 'public'],
-  ['gcp', 'private'],
-  ['alibaba', 'private'],
-])('create on %s, %s, against what its API forces', async ([cloud, topology]) => {
-  const { account, cluster, world } = await open(cloud);
+async function againstApi(cloud: string, topology: string, seed: number) {
+  const { account, cluster, world } = await open(cloud, seed);
   cluster.spec.network.topology = topology;
   const seconds = secondsOf(cloud);
   const [[name, forced]] = Object.entries(FORCED_CHAINS[cloud])
@@ -153,5 +148,19 @@ it.for([
     )
     .then((failures) => expect(failures).toEqual([undefined, undefined]));
   expect(taken, 'the chain is one that the sandbox forces').toBeGreaterThanOrEqual(forced);
-  target(`${cloud}, ${topology}: ${taken} s against ${forced} s (${name})`, taken / forced, 1.1);
+  return { what: `${taken} s against ${forced} s (${name})`, ratio: taken / forced };
+}
+
+it.for(Object.keys(OPERATIONS))('create on %s against its critical path', async (cloud) => {
+  const { what, ratio } = await middleRun((seed) => againstGraph(cloud, seed));
+  target(`${cloud}: ${what}`, ratio, 1.15);
+});
+
+it.for([
+  ['gcp', 'public'],
+  ['gcp', 'private'],
+  ['alibaba', 'private'],
+])('create on %s, %s, against what its API forces', async ([cloud, topology]) => {
+  const { what, ratio } = await middleRun((seed) => againstApi(cloud, topology, seed));
+  target(`${cloud}, ${topology}: ${what}`, ratio, 1.1);
 });

@@ -39,6 +39,16 @@ const COMMANDS = {
   },
 };
 
+/** The seconds after the first call in which none is in flight. */
+function withNoCall(calls: { from: number; to: number }[], end: number): number {
+  let [total, until] = [0, calls[0].from];
+  for (const { from, to } of [...calls, { from: end, to: end }]) {
+    total += Math.max(from - until, 0);
+    until = Math.max(until, to);
+  }
+  return total / 1000;
+}
+
 /** Plain moto, one call at a time as it is not thread-safe. Gives a way to measure a command against it. */
 async function openAccount(latencyMs: number) {
   const [moto, queue] = [await openMotoAccount({ cached: false }), new PQueue({ concurrency: 1 })];
@@ -81,6 +91,7 @@ async function openAccount(latencyMs: number) {
     return {
       ...result,
       motoBusy: calls.reduce((total, { motoMs = 0 }) => total + motoMs, 0) / 1000,
+      noCall: withNoCall(calls, result.start + result.seconds * 1000),
       calls: calls.length,
       fixedWaits: waits.reduce((total, { from, to }) => total + to - from, 0) / 1000,
       startUp: (calls[0].from - result.start) / 1000,
@@ -113,6 +124,7 @@ it.for([0, 50])('at %i ms a call', async (latencyMs) => {
     'startUp',
     'working',
     'motoBusy',
+    'noCall',
     'cpuSeconds',
     'calls',
     'peakMiB',

@@ -86,5 +86,6 @@ it('builds three control planes and a worker', async () => {
   );
   table('Seconds until Ready and until the last command ended, then CPU seconds until Ready', rows);
   target('Ready, against kubeadm by hand', rows.Keelson.ready / rows.kubeadm.ready, 0.75);
+  expect(rows['slow pulls'].ready, 'the pulls were slow').toBeGreaterThan(rows.Keelson.ready + 30);
   target('Growth with pulls of 60 s, against that delay', (rows['slow pulls'].ready - rows.Keelson.ready) / 60, 1.2);
 });

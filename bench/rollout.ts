@@ -2,15 +2,16 @@
 import { runningPools } from '../test/simulation/pools.ts';
 import { expect, it } from 'vitest';
 import type { ClusterInput } from '../src/index.ts';
-import { table, target } from './support/report.ts';
+import { middleRun, table, target } from './support/report.ts';
 
 const [POOLS, SIZE] = [10, 30];
 const PACE = { maxSurge: '25%', parallelPools: POOLS };
 
-it.for(['gcp', 'alibaba'])('a rollout of ten pools on %s against one alone', async (cloud) => {
+async function bothRollouts(cloud: string, seed: number) {
   const { world, kubernetes, names, specWith, events, rollout } = await runningPools(cloud, {
     pools: POOLS,
     size: SIZE,
+    seed,
   });
   kubernetes.deploy('everywhere', names, (POOLS * SIZE) / 4);
   for (const name of names) kubernetes.deploy(name, [name], Math.ceil(SIZE / 4));
@@ -39,6 +40,11 @@ it.for(['gcp', 'alibaba'])('a rollout of ten pools on %s against one alone', asy
     specWith(PACE, (pool) => (pool === names[0] ? 70 : 60)),
     SIZE,
   );
+  return { together, alone, ratio: together.seconds / alone.seconds };
+}
+
+it.for(['gcp', 'alibaba'])('a rollout of ten pools on %s against one alone', async (cloud) => {
+  const { together, alone, ratio } = await middleRun((seed) => bothRollouts(cloud, seed));
   table(`Rollouts on ${cloud}`, { 'ten pools': together, 'one pool': alone });
-  target(`${cloud}: ${together.seconds} s against ${alone.seconds} s`, together.seconds / alone.seconds, 1.3);
+  target(`${cloud}: ${together.seconds} s against ${alone.seconds} s`, ratio, 1.3);
 });

@@ -12,6 +12,13 @@ export function median(values: number[]): number {
 export const medians = (rows: object[], ...fields: string[]): Record<string, number> =>
   Object.fromEntries(fields.map((field) => [field, Number(median(rows.map((row) => row[field])).toFixed(2))]));
 
+/** Of the runs with the seeds 1 to RUNS, the one in the middle by its ratio. */
+export async function middleRun<Run extends { ratio: number }>(run: (seed: number) => Promise<Run>): Promise<Run> {
+  const runs: Run[] = [];
+  for (let seed = 1; seed <= RUNS; seed++) runs.push(await run(seed));
+  return runs.sort((a, b) => a.ratio - b.ratio)[Math.floor(RUNS / 2)];
+}
+
 export function table(title: string, rows: Record<string, object>): void {
   console.log(`\n${title} (load ${loadavg()[0].toFixed(1)})`);
   console.table(rows);

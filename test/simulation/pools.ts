@@ -24,12 +24,12 @@ export const OPERATION_MS = {
   RemoveInstances: 30_000,
 };
 
-export async function runningPools(cloud: string, { pools = 3, size = 4 } = {}) {
+export async function runningPools(cloud: string, { pools = 3, size = 4, seed = 1 } = {}) {
   const account = await CLOUDS[cloud].open();
   onTestFinished(() => account.close());
   onTestFinished(() => void vi.useRealTimers());
   const [world, kubernetes, base] = [
-    new World(new Dice(1), account.env, CALL_MS),
+    new World(new Dice(seed), account.env, CALL_MS),
     new Kubernetes(),
     CLOUDS[cloud].spec(),
   ];
