@@ -178,6 +178,12 @@ export class Engine {
       announce(false);
     };
 
+    // `create` asks again, and reports any failure.
+    const prefetches = Promise.allSettled(
+      declared.map(
+        ({ resource, change }) => change?.action === 'create' && resource.kind.prefetch?.(resource.props(ref)),
+      ),
+    );
     const running: Promise<void>[] = [];
     for (const item of declared) {
       const early = new Promise<boolean>((resolveEarly) => {
@@ -187,7 +193,7 @@ export class Engine {
       });
       known.set(item.resource, early);
     }
-    await Promise.all(running);
+    await Promise.all([...running, prefetches]);
     if (failures.length > 0) throw combined(failures);
     return new Map([...built].map(([resource, found]) => [resource.address, found.id]));
   }

@@ -111,6 +111,8 @@ export interface Kind<Props = unknown, State = unknown> {
   summary?(props: Props): Record<string, unknown>;
   /** Machines, with their disks and addresses, are counted from the layout instead. */
   billed?(props: Props): Billed[];
+  /** Reads what `create` will need, while its inputs are still being made. Props may hold placeholders. */
+  prefetch?(props: Props): Promise<unknown>;
   /**
    * One write that carries the owner's tags, giving the resource as that write left it. The engine then calls `diff` and `update`,
    * so a run killed between the two looks to the next one like any other drift.

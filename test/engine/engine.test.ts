@@ -82,6 +82,16 @@ test('a step starts when its own inputs are ready, and independent branches fini
   expect(failure).toMatchObject({ code: 'quota', message: 'net/net-broken: No' });
 });
 
+test('a new resource prefetches before its inputs exist, and a failure there is left to its create', async () => {
+  const cloud = world();
+  const prefetch = vi.fn(() => Promise.reject(new CloudError('forbidden', 'No')));
+  const kinds = { net: cloud.net, box: cloud.kindOf('box', { prefetch }) };
+  const graph = graphOf(kinds, { a: { takesMs: 60_000 } });
+  for (const _ of [1, 2])
+    expect(await cloud.converge(graph, cloud.engine(Object.values(kinds)))).not.toBeInstanceOf(Error);
+  expect(prefetch.mock.calls).toEqual([[{ net: '<net/net-a>' }]]);
+});
+
 test('all who wait on a kind share its polls', async () => {
   const polls = async (count: number) => {
     const cloud = world();

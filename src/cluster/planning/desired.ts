@@ -84,16 +84,18 @@ export async function observeDesired(
   const { cloud } = handle.context;
   const { document, userAddons } = request;
   refuseOversizedUserData(cloud, document);
-  const recorded = await recordToApplyOn(handle, request.holdsLease);
+  const { name, secrets } = handle;
+  // A new cluster is placed while its name is checked. A failure counts only if the name is free.
+  const ahead = handle.record.head ? undefined : bodyFor(cloud, { name, id: request.newId }, request, undefined);
+  const [recorded] = await allFinished([recordToApplyOn(handle, request.holdsLease), Promise.allSettled([ahead])]);
   if (recorded) {
     refuseFixedChanges(handle.name, recorded.head, recorded.body.document.spec, document.spec);
     refuseVersionChange(recorded.body, document.spec);
     refuseOtherIssuer(recorded.body, document.spec);
   }
 
-  const { name, secrets } = handle;
   const cluster = { name, id: recorded?.head.id ?? request.newId };
-  const pinned = await bodyFor(cloud, cluster, request, recorded);
+  const pinned = await ((!recorded && ahead) || bodyFor(cloud, cluster, request, recorded));
   refuseSmallControlPlane(pinned);
   const tries = request.triesCredential && recorded?.head.secrets;
   const placement = tries && (await openSite(cloud, cluster, pinned, { secrets }).repairedPlacement?.());

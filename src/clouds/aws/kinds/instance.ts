@@ -16,6 +16,7 @@ import type { Tags } from '../../../engine/store.ts';
 import { BASTION_PREFIX, type BastionSize, bastionSummary, EXPIRY_TAG, TEMPLATE_TAG } from '../../kit/machines.ts';
 import type { Claimed } from '../../kit/scope.ts';
 import { faultOfCode } from '../api/errors.ts';
+import { cached } from '../catalog/cache.ts';
 import { describeImage } from '../catalog/images.ts';
 import { smallestType } from '../catalog/machine-types.ts';
 import { EC2_TAGGING, filter, type Scope, tagList, tagsOf } from '../scope.ts';
@@ -173,6 +174,11 @@ export function controlPlaneKind(scope: Scope): Kind<Props, Instance> {
 }
 
 export function bastionKind(scope: Scope): Kind<Props & BastionSize, Instance> {
+  const { aws } = scope;
+  const smallestFor = async ({ smallest, zone, image }: Props & BastionSize): Promise<string | undefined> =>
+    smallest
+      ? cached(aws, `smallest ${zone} ${image}`, async () => smallestType(aws, zone, await describeImage(aws, image)))
+      : undefined;
   return {
     ...sharedBehaviour(scope, BASTION_PREFIX),
     name: 'bastion',
@@ -194,12 +200,11 @@ export function bastionKind(scope: Scope): Kind<Props & BastionSize, Instance> {
       );
       return [...fixed, ...drift(scope, found, props)];
     },
+    prefetch: smallestFor,
     async create(props, step) {
-      const smallest = props.smallest
-        ? await smallestType(scope.aws, props.zone, await describeImage(scope.aws, props.image))
-        : undefined;
+      const smallest = await smallestFor(props);
       const message = `${props.zone} offers no type of one or two cores, so the bastion is a ${props.machineType}`;
-      if (props.smallest && !smallest) scope.aws.runtime.emit({ type: 'info', message });
+      if (props.smallest && !smallest) aws.runtime.emit({ type: 'info', message });
       return launch(scope, { ...props, machineType: smallest ?? props.machineType }, step);
     },
   };
