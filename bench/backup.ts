@@ -14,7 +14,7 @@ import { cluster, secrets } from '../test/kubernetes/fixtures.ts';
 import { ETCD_BIN, type Etcd, startEtcd } from './support/etcd.ts';
 import { measure } from './support/measure.ts';
 import { table, target } from './support/report.ts';
-import { FLAGS, stewardNode } from './support/steward-machine.ts';
+import { FLAGS, stewardNode, UNIT_ENV } from './support/steward-machine.ts';
 
 const MIB = 2 ** 20;
 const SIZE = Number(process.env.SIZE_MIB ?? 2048) * MIB;
@@ -36,7 +36,10 @@ async function race(etcd: Etcd, node: string) {
   // etcdctl cannot write to a pipe.
   const save = `etcdctl --endpoints ${etcd.url} snapshot save saved; gzip <saved | age -r ${recipient} >theirs`;
   const tools = await measure(shell(save), { cwd });
-  const backup = await measure([node, ...FLAGS, STEP, 'backup', 'root', 'ours', 'key', 'state'], { cwd });
+  const backup = await measure([node, ...FLAGS, STEP, 'backup', 'root', 'ours', 'key', 'state'], {
+    cwd,
+    env: UNIT_ENV,
+  });
   const restore = await measure([node, STEP, 'restore', 'ours', 'key', 'restored.gz'], { cwd });
   root.close();
   const contentsOf = async (script: string) => {

@@ -20,7 +20,9 @@ const inProject = (path: string) => fileURLToPath(new URL(`../../${path}`, impor
 
 const UNIT = readFileSync(inProject('src/kubernetes/node/assets/steward/keelson-steward.service'), 'utf8');
 export const [, ...FLAGS] = /^ExecStart=(.*) \S+steward\.cjs /m.exec(UNIT)[1].split(' ');
-const UNIT_ENV = Object.fromEntries([...UNIT.matchAll(/^Environment=(\w+)=(.*)$/gm)].map((match) => match.slice(1)));
+export const UNIT_ENV = Object.fromEntries(
+  [...UNIT.matchAll(/^Environment=(\w+)=(.*)$/gm)].map((match) => match.slice(1)),
+);
 
 const NO_PROBING = {
   AWS_EC2_METADATA_DISABLED: 'true',

@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: c6r7knfx9v
-digest: c4f92f016bd8014d
+digest: 8ea4c19f72670e8a
 changes:
   - action: update
     kind: policy
@@ -393,7 +393,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 723f5ca6
+        to: d56133e9
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

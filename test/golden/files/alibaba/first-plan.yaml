@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: null
-digest: f1bd7020b9107ac2
+digest: 92c4329598270722
 changes:
   - action: create
     kind: record
@@ -462,7 +462,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 723f5ca6
+        to: d56133e9
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

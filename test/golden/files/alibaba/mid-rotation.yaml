@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: c6r7knfx9v
-digest: 1d19cc57417669b4
+digest: 330563a07017bec6
 changes:
   - action: update
     kind: record
@@ -401,7 +401,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 723f5ca6
+        to: d56133e9
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: "1000000000000001"
   region: ap-southeast-1
   id: c6r7knfx9v
-digest: f17aaf1aaf900d52
+digest: f4b99c673a8c589b
 changes:
   - action: update
     kind: record
@@ -436,7 +436,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 723f5ca6
+        to: d56133e9
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

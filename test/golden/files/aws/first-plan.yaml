@@ -4,7 +4,7 @@ target:
   account: "100000000001"
   region: us-east-1
   id: null
-digest: 9a95c75e7b55a5ee
+digest: a12b500b7989fa68
 changes:
   - action: create
     kind: record
@@ -705,7 +705,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: c3b41a1d
+        to: a8aec3bc
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: 8eaefcd8cde1ead2
+digest: 60c2bf0f1f82f949
 changes:
   - action: create
     kind: firewall
@@ -208,7 +208,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 36abb86b
+        to: 68d0d5a5
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: null
-digest: 14540c13c5214072
+digest: c3924db1a9428670
 changes:
   - action: create
     kind: record
@@ -562,7 +562,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 36abb86b
+        to: 68d0d5a5
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: 9b3c4d43dd02f07e
+digest: 82ac51902a61cff8
 changes:
   - action: update
     kind: record
@@ -216,7 +216,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 36abb86b
+        to: 68d0d5a5
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim

@@ -4,7 +4,7 @@ target:
   account: example-project
   region: europe-west3
   id: hsv11rn18y
-digest: 890818229aa3f07c
+digest: f0d2a6e6acc7714d
 changes:
   - action: update
     kind: record
@@ -219,7 +219,7 @@ changes:
     fields:
       - path: version
         from: null
-        to: 36abb86b
+        to: 68d0d5a5
       - path: node
         from: null
         to: docker.io/library/node:24.19.0-bookworm-slim
