@@ -8,6 +8,19 @@ import { clusterWith, gcpHarness } from './harness.ts';
 
 const withTag = (release: string) => clusterWith({ tags: { release } });
 
+const id = 'abcdefghij';
+
+function memoryStore() {
+  const entries = new Map<string, string>();
+  const put = async (name: string, value: string) => {
+    expect(value.length).toBeLessThanOrEqual(4000);
+    entries.set(name, value);
+  };
+  const remove = async (names: readonly string[]) => names.forEach((name) => entries.delete(name));
+  const store = { maxBytes: 4000, names: () => [...entries.keys()], create: put, overwrite: put, delete: remove };
+  return { entries, store };
+}
+
 test('runs that change something are listed, and going back is an apply', async () => {
   const { options, writesOf } = await openBench(gcpHarness);
   const first = await apply(withTag('one'), options);
@@ -76,14 +89,7 @@ test('a run that was killed shows as such, also after the next', async () => {
 });
 
 test('the last 50 runs and ten specs stay, in few entries', async () => {
-  const id = 'abcdefghij';
-  const entries = new Map<string, string>();
-  const put = async (name: string, value: string) => {
-    expect(value.length).toBeLessThanOrEqual(4000);
-    entries.set(name, value);
-  };
-  const remove = async (names: readonly string[]) => names.forEach((name) => entries.delete(name));
-  const store = { maxBytes: 4000, names: () => [...entries.keys()], create: put, overwrite: put, delete: remove };
+  const { entries, store } = memoryStore();
   const shared = Array.from({ length: 200 }, (_, index) => hashOf(index));
   let most = 0;
   for (let index = 1; index <= 200; index++) {
@@ -109,4 +115,18 @@ test('the last 50 runs and ten specs stay, in few entries', async () => {
     runs: [],
     revisions: [],
   });
+});
+
+test('the next run deletes the specs that a killed one had replaced, and not a newer set that shows in part', async () => {
+  const { entries, store } = memoryStore();
+  const killed = { ...store, delete: async () => {} };
+  const long = Array.from({ length: 900 }, (_, index) => hashOf(index));
+  for (const document of ['one', 'two', long])
+    await new History(entries, id).add({ document, specVersion: 2 }, killed, {}, { random: () => 0.5 } as never);
+  entries.delete([...entries.keys()].at(-1));
+  const run = { id: 'a', who: 'ann', host: 'a', command: 'apply', startedAt: 1 };
+  await new History(entries, id).put(run, store, {});
+  const sets = [...entries.keys()].flatMap((name) => /^specs-\w+-(\d)/.exec(name)?.[1] ?? []);
+  expect([...new Set(sets)]).toEqual(['2', '3']);
+  expect(new History(entries, id).revisions.map(({ document }) => document)).toEqual(['one', 'two']);
 });

@@ -68,6 +68,8 @@ const pageText = (runs: readonly StoredRun[]): string => gzipSync(JSON.stringify
 export class History {
   readonly #id: string;
   #pages: Page[];
+  /** Sets of specs that a newer one has replaced, and that a killed run did not get to delete. */
+  readonly #superseded: string[];
   /** The oldest first. */
   revisions: Revision[];
 
@@ -78,10 +80,13 @@ export class History {
       runs: listIn(runSchema, () => gunzipSync(Buffer.from(entries.get(name) ?? '', 'base64'))),
     }));
     // A killed run may have left a part of a newer set.
-    const sets = numbered(valueNames([...entries.keys()]), SPECS, clusterId).map(([name]) =>
+    const names = numbered(valueNames([...entries.keys()]), SPECS, clusterId).map(([name]) => name);
+    const sets = names.map((name) =>
       listIn(revisionSchema, () => brotliDecompressSync(Buffer.from(String(readChunks(entries, name)), 'base64'))),
     );
-    this.revisions = sets.findLast((set) => set.length > 0) ?? [];
+    const newest = sets.findLastIndex((set) => set.length > 0);
+    this.revisions = sets[newest] ?? [];
+    this.#superseded = names.filter((_, index) => index < newest);
   }
 
   /** The oldest first. */
@@ -115,7 +120,9 @@ export class History {
     const shown = new Set(this.runs);
     this.#pages = this.#pages.filter(({ runs }) => runs.some((each) => shown.has(each)));
     const wanted = this.#pages.map((page) => this.#nameOf(page));
-    await store.delete(store.names().filter((name) => PAGE.test(name) && !wanted.includes(name)));
+    const isOld = (name: string): boolean =>
+      PAGE.test(name) ? !wanted.includes(name) : this.#superseded.some((set) => name.startsWith(`${set}-`));
+    await store.delete(store.names().filter(isOld));
   }
 
   /** Brotli finds what the specs share, however long they are. */
