@@ -47,6 +47,8 @@ export interface Recalled {
   placement: Placement;
   /** Images that its machines may have been made from, besides those that they name. */
   images: string[];
+  /** The API's public address, if it is one that the spec names. That has no tags, so the view lacks it. */
+  existingApiAddress?: string;
 }
 
 /** One cluster. `spec` and `placement` are absent when its record is lost; then only tags prove anything. */

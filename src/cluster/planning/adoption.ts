@@ -105,11 +105,11 @@ export async function rebuiltRecord(
   const site = openSite(cloud, cluster, undefined);
   const observation = await observe(site.kinds);
   const view = site.view(observation);
-  const { placement: placed, images } = await site.recall(observation, document.spec);
+  const { placement: placed, images, existingApiAddress } = await site.recall(observation, document.spec);
   if (placed.networkCidr && placed.networkCidr !== document.spec.network.cidr) {
     throw wrongSpec(name, [`its network has another range, ${placed.networkCidr}`]);
   }
-  const access = view.api.public ? 'public' : 'internal';
+  const access = view.api.public || existingApiAddress ? 'public' : 'internal';
   if (view.api.private && access !== document.spec.api.access) throw wrongSpec(name, [`its API is ${access}`]);
   const fresh = await bodyFor(cloud, cluster, { document, placed }, undefined);
   const body = withRunningImages({ cloud, cluster, body: fresh, secrets }, view, images);

@@ -1,7 +1,7 @@
 // The API's floating address: our own, or an existing one that is only pointed at our port.
 import { KeelsonError } from '../../../base/errors.ts';
 import { allFinished } from '../../../base/runtime.ts';
-import { differences, type Found, type Kind } from '../../../engine/resource.ts';
+import { differences, type Found, type Kind, type Look } from '../../../engine/resource.ts';
 import { refusal } from '../../kit/refusals.ts';
 import { type Address, ADDRESSES } from '../api/neutron.ts';
 import type { Scope } from '../scope.ts';
@@ -47,6 +47,23 @@ export function addressTaken({ floating_ip_address, port_id }: Address): Keelson
   return refusal(message, 'Detach it with `openstack floating ip unset --port`.');
 }
 
+/** The existing address, if it points at one of the cluster's ports. */
+export async function attachedAddress(scope: Scope, look: Look, wanted: string | undefined): Promise<Address[]> {
+  if (!wanted) return [];
+  const [addresses, ports, balancers] = await allFinished([
+    scope.all(look, ADDRESSES),
+    portsOf(scope, look),
+    balancersOf(scope, look),
+  ]);
+  const own = [
+    ...scope.claim(ports).map(({ item }) => item.id),
+    ...scope.claim(balancers).map(({ item }) => item.vip_port_id),
+  ];
+  return addresses.filter(
+    ({ floating_ip_address, port_id }) => floating_ip_address === wanted && port_id && own.includes(port_id),
+  );
+}
+
 export function existingAddressKind(scope: Scope): Kind<{ portId: string }, Address> {
   const { api } = scope;
   const wanted = scope.block?.existing?.apiAddress;
@@ -55,23 +72,7 @@ export function existingAddressKind(scope: Scope): Kind<{ portId: string }, Addr
     name: 'address-attachment',
     uses: ['router-interface', 'load-balancer', 'port'],
     actions: { read: ['get_floatingip'], write: ['update_floatingip'] },
-    async list(look) {
-      if (!wanted) return [];
-      const [addresses, ports, balancers] = await allFinished([
-        scope.all(look, ADDRESSES),
-        portsOf(scope, look),
-        balancersOf(scope, look),
-      ]);
-      const own = [
-        ...scope.claim(ports).map(({ item }) => item.id),
-        ...scope.claim(balancers).map(({ item }) => item.vip_port_id),
-      ];
-      return addresses
-        .filter(
-          ({ floating_ip_address, port_id }) => floating_ip_address === wanted && port_id && own.includes(port_id),
-        )
-        .map(foundOf);
-    },
+    list: async (look) => (await attachedAddress(scope, look, wanted)).map(foundOf),
     summary: () => ({ address: wanted }),
     diff: ({ state }, { portId }) => differences({ port: state.port_id }, { port: portId }),
     async create({ portId }) {

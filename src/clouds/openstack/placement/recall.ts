@@ -1,12 +1,13 @@
 // The placement of a cluster whose record is lost, read back from its resources.
 import { allFinished } from '../../../base/runtime.ts';
-import type { Observation } from '../../../engine/observation.ts';
+import { newLook, type Observation } from '../../../engine/observation.ts';
 import type { ClusterSpec } from '../../../spec/schema/index.ts';
 import { chooseZones } from '../../kit/zones.ts';
 import type { Recalled } from '../../provider.ts';
 import { IMAGES } from '../api/compute.ts';
 import { SUBNET_POOLS } from '../api/neutron.ts';
 import { hasTopology } from '../integrations/storage.ts';
+import { attachedAddress } from '../kinds/address.ts';
 import type { Kinds } from '../kinds/index.ts';
 import type { Scope } from '../scope.ts';
 import { viewOf } from '../view.ts';
@@ -21,11 +22,12 @@ export async function recall(
   spec: ClusterSpec,
 ): Promise<Recalled> {
   const { api } = scope;
-  const [all, volumeZones, images] = await allFinished([
+  const [all, volumeZones, images, [existing]] = await allFinished([
     zoneNames(api, 'nova'),
     api.has('cinder') ? zoneNames(api, 'cinder') : [],
     // A server that boots from a volume names no image.
     api.list(IMAGES, {}),
+    attachedAddress(scope, newLook(false), spec.cloud.openstack?.existing?.apiAddress),
   ]);
   // No group says which zones a pool may use.
   const usual = chooseZones({ spec, region: api.endpoints.region, all, pinned: undefined, offers: () => true });
@@ -49,5 +51,9 @@ export async function recall(
     volumeTopology: hasTopology({ volumeZones }, zones),
   };
   const networkCidr = observation.of(kinds.subnet).find(({ state }) => state.ip_version === 4)?.state.cidr ?? '';
-  return { placement: { zones, networkCidr, details }, images: images.map(({ id }) => id) };
+  return {
+    placement: { zones, networkCidr, details },
+    images: images.map(({ id }) => id),
+    existingApiAddress: existing?.floating_ip_address,
+  };
 }
