@@ -15,11 +15,12 @@ function scene(sizes: Record<string, number>, repaired = Object.keys(sizes)) {
     warnings: [],
     replaced: [],
     successor: 'ready',
+    after: 10 * MINUTE,
     set(state: string, ...indexes: number[]) {
       for (const index of indexes) Object.assign(world.workers[index], { state, since: now, watchedSince: now });
     },
     judge() {
-      const afterMs = new Map(repaired.map((pool) => [pool, 10 * MINUTE]));
+      const afterMs = new Map(repaired.map((pool) => [pool, world.after]));
       const { due, ...rest } = judgeRepairs({ now, workers: world.workers, afterMs, repairs: world.repairs });
       Object.assign(world, rest);
       return due;
@@ -75,6 +76,37 @@ it('waits while much of a pool is unwell, and then gives the last one its time a
   world.set('ready', 1);
   expect(world.pass(9)).toEqual([]);
   expect(world.pass(1)).toEqual(['a-0']);
+});
+
+it('does not take the first one that an outage silences for a lone failure, however short its time is', () => {
+  const world = scene({ a: 4 });
+  world.after = MINUTE / 6;
+  world.set('silent', 0);
+  world.wait(1 / 4);
+  expect(world.judge()).toEqual([]);
+  world.set('silent', 1);
+  expect(world.pass(60)).toEqual([]);
+});
+
+it('gives the last one three minutes to come back from an outage, however short its time is', () => {
+  const world = scene({ a: 4 });
+  world.after = MINUTE / 2;
+  world.set('silent', 0, 1);
+  world.pass(5);
+  world.set('ready', 1);
+  expect(world.pass(2)).toEqual([]);
+  expect(world.pass(1)).toEqual(['a-0']);
+});
+
+it('gives no such time to one that fails after the outage', () => {
+  const world = scene({ a: 4 });
+  world.after = MINUTE / 2;
+  world.set('silent', 0, 1);
+  world.pass(5);
+  world.set('ready', 0, 1);
+  world.pass(1);
+  world.set('silent', 2);
+  expect(world.pass(1)).toEqual(['a-2']);
 });
 
 it('lets a fifth of a large pool pass, and no more', () => {

@@ -6,10 +6,14 @@ import { isActive, type Machine } from '../../model/machines.ts';
 
 /** A machine may take this long to boot and join, however short its pool's `after` is. */
 const BOOT_MS = 10 * MINUTES;
+/** Kubelets report every ten seconds, so one outage shows on their Nodes at different times. */
+const ONSET_MS = 30 * SECONDS;
 /** A replacement that has not ended by then may never end, and must not hold up the others. */
 const REPLACEMENT_MS = 15 * MINUTES;
 /** After a restore or an outage a Node tells of the past, so the steward must have seen it unwell for a while itself. */
 const WATCH_MS = 3 * MINUTES;
+/** A kubelet reads its Node from a watch that backs off for up to a minute, and only then reports again after an outage. */
+const RETURN_MS = 3 * MINUTES;
 /** A successor that falls sick within this time did not help. */
 const PROBATION_MS = 60 * MINUTES;
 const TRIES = 3;
@@ -49,7 +53,7 @@ export const ailmentOf = ({ state, since }: Worker): string =>
 function isSick({ machine, state, since }: Worker, { now, afterMs }: RepairCase, notBefore = 0): boolean {
   const after = afterMs.get(machine.pool) ?? Infinity;
   if (state === 'ready' || (machine.state !== 'running' && machine.state !== 'stopped')) return false;
-  return now - Math.max(since, notBefore) >= (state === 'absent' ? Math.max(after, BOOT_MS) : after);
+  return now - Math.max(since, notBefore) >= Math.max(after, state === 'absent' ? BOOT_MS : ONSET_MS);
 }
 
 /** A machine that is only starting is not. */
@@ -57,6 +61,12 @@ function isUnwell(worker: Worker, given: RepairCase): boolean {
   const { machine, state, since, joinedAt = since } = worker;
   if (state === 'ready' || machine.state === 'deleting') return false;
   return state === 'silent' || given.now - joinedAt >= BOOT_MS || isSick(worker, given);
+}
+
+/** Nodes come back one by one after an outage, and the last must not be taken for a lone failure. */
+function isSickAfterOutage(worker: Worker, given: RepairCase, endedAt: number): boolean {
+  const mayReturn = worker.since <= endedAt && given.now - endedAt < RETURN_MS;
+  return !mayReturn && isSick(worker, given, endedAt);
 }
 
 function isWidespread(workers: readonly Worker[], share: number, given: RepairCase): boolean {
@@ -117,12 +127,11 @@ export function judgeRepairs(given: RepairCase): RepairVerdict {
         warnings.push(`Pool ${pool} is not repaired while ${extent} unwell.`);
       continue;
     }
-    // Nodes come back one by one after an outage, and the last must not be taken for a lone failure.
     const trouble = given.repairs.troubles.find(
       (each) => each.pool === pool && now - Date.parse(each.at) < Math.max(after, BOOT_MS),
     );
     if (trouble) repairs.troubles.push(trouble);
-    const sick = own.filter((worker) => isSick(worker, given, trouble ? Date.parse(trouble.at) : 0));
+    const sick = own.filter((worker) => isSickAfterOutage(worker, given, trouble ? Date.parse(trouble.at) : 0));
     const failed = sick.find((worker) => streak && streak.count >= TRIES && isFailedSuccessor(worker, streak.at));
     if (failed && machineHash(failed.machine) !== repairs.current?.machine) {
       const { nodeName } = failed.machine;
