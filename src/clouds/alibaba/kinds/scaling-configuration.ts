@@ -1,7 +1,7 @@
 // The configuration from which a scaling group launches. A new one rolls no machine.
 import { hashOf, same } from '../../../base/hash.ts';
 import { unless } from '../../../engine/faults.ts';
-import { type Difference, differences, type Step } from '../../../engine/resource.ts';
+import { type Difference, differences } from '../../../engine/resource.ts';
 import type { Tags } from '../../../engine/store.ts';
 import { typesOf } from '../../../spec/pools.ts';
 import { TEMPLATE_TAG } from '../../kit/machines.ts';
@@ -76,8 +76,10 @@ export async function pruneConfigurations(
   api: Api,
   ScalingGroupId: string,
   activeId: string | undefined,
+  listed?: ScalingConfiguration[],
 ): Promise<void> {
-  const inactive = (await scalingConfigurations(api, { ScalingGroupId })).filter(({ id }) => id !== activeId);
+  const all = listed ?? (await scalingConfigurations(api, { ScalingGroupId }));
+  const inactive = all.filter(({ id }) => id !== activeId);
   if (inactive.length === 0) return;
   const used = new Set(
     (await scalingInstances(api, { ScalingGroupId })).map((member) => member.ScalingConfigurationId),
@@ -88,12 +90,7 @@ export async function pruneConfigurations(
 }
 
 /** Gives the id of a configuration that fits, which an earlier run may have made. */
-export async function configure(
-  scope: Scope,
-  pool: Pool,
-  props: ConfigurationProps,
-  { key, token }: Step,
-): Promise<string> {
+export async function configure(scope: Scope, pool: Pool, props: ConfigurationProps, key: string): Promise<string> {
   const { api } = scope;
   const ScalingConfigurationName = configurationName(scope, key, props);
   const [ImageId, InstanceTypes] = [props.launch.image, typesOf(props.launch)];
@@ -110,7 +107,8 @@ export async function configure(
       });
     return named.id;
   }
-  if (all.length > 1) await pruneConfigurations(api, pool.id, pool.ActiveScalingConfigurationId);
+  // A second listing could show the wanted one, if an earlier attempt has just made it.
+  await pruneConfigurations(api, pool.id, pool.ActiveScalingConfigurationId, all);
   const zones = props.berths.map(({ zone }) => zone);
   const request: Parameters = {
     ...(await fitForGroup(api, await launchParameters(api, props.launch, zones), props.berths)),
@@ -120,7 +118,7 @@ export async function configure(
     InstanceName: scope.name(key),
     SpotStrategy: editableOf(props).SpotStrategy,
     Tags: JSON.stringify(machineTags(scope, key, props)),
-    ClientToken: hashOf([token, pool.id, pool.ActiveScalingConfigurationId], 32),
   };
+  // The name is unique, so it makes no second one. A token would answer with one that has been pruned since.
   return api.make('ess:CreateScalingConfiguration', request, 'ScalingConfigurationId');
 }

@@ -223,7 +223,7 @@ export function scalingGroupKind(scope: Scope): Kind<Props, Pool> {
       }
       const wanted =
         configurationDifferences(scope, pool, props, step.key).length > 0
-          ? await configure(scope, pool, props, step)
+          ? await configure(scope, pool, props, step.key)
           : active;
       const enabled = pool.LifecycleState === 'Active';
       // In one write, so that a group that grows never launches from the old configuration.
