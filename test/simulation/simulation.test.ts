@@ -11,15 +11,21 @@ vi.mock('../../src/kubernetes/pki/secrets.ts', async (original) => {
 
 // In 46, a listing lacks the head that a killed run has just made.
 // In 674, a group is making a lost worker again when its template changes.
+// In 952, the first listings lack a whole cluster, and a later one shows its NAT.
 // In 953, a queued run sees nothing to do while another holds the lease.
-const SEEDS = (process.env.KEELSON_SEEDS ?? '1-6,46,674,953').split(',').flatMap((range) => {
+// In 1035, a scaling configuration that was just made shows between two listings.
+const SEEDS = (process.env.KEELSON_SEEDS ?? '1-6,46,674,952,953,1035').split(',').flatMap((range) => {
   const [first, last = first] = range.split('-').map(Number);
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 });
 
 // Nor may a story wait for a module to load.
 beforeAll(async () => {
-  await Promise.all([import('../../src/clouds/gcp/index.ts'), import('../../src/clouds/alibaba/index.ts')]);
+  await Promise.all([
+    import('../../src/clouds/gcp/index.ts'),
+    import('../../src/clouds/alibaba/index.ts'),
+    import('../../src/kubernetes/pki/ssh-keys.ts'),
+  ]);
 });
 
 test.for(SEEDS)('seed %i', async (seed) => void (await simulate(seed)));

@@ -87,7 +87,10 @@ export async function observeDesired(
   const { name, secrets } = handle;
   // A new cluster is placed while its name is checked. A failure counts only if the name is free.
   const ahead = handle.record.head ? undefined : bodyFor(cloud, { name, id: request.newId }, request, undefined);
-  const [recorded] = await allFinished([recordToApplyOn(handle, request.holdsLease), Promise.allSettled([ahead])]);
+  const checkName = (): Promise<Recorded | undefined> => recordToApplyOn(handle, request.holdsLease);
+  const [found, [placed]] = await allFinished([checkName(), Promise.allSettled([ahead])]);
+  // What is in its way may be this very cluster, which another run has made since the first listings.
+  const recorded = !found && placed.status === 'rejected' ? await checkName() : found;
   if (recorded) {
     refuseFixedChanges(handle.name, recorded.head, recorded.body.document.spec, document.spec);
     refuseVersionChange(recorded.body, document.spec);
