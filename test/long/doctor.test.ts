@@ -51,11 +51,11 @@ async function stage(machine: Booted, harm: string, cure: string): Promise<void>
   await shell(machine, harm);
 }
 
-const withoutPod = (name: string): Promise<void> =>
+const withoutPod = (name: string, beforeCure = ':'): Promise<void> =>
   stage(
     member(),
     `mv /etc/kubernetes/manifests/${name}.yaml /root/; while pidof -q ${name}; do sleep 1; done`,
-    `mv /root/${name}.yaml /etc/kubernetes/manifests/; systemctl restart kubelet`,
+    `${beforeCure}; mv /root/${name}.yaml /etc/kubernetes/manifests/; systemctl restart kubelet`,
   );
 
 beforeAll(async () => {
@@ -195,7 +195,8 @@ it('names a crashing add-on', async () => {
 });
 
 it('names a stopped etcd, and not the API that it takes down', async () => {
-  await withoutPod('etcd');
+  // A kubelet asks for a static pod's mirror before it starts the pod, and an API without etcd lets such calls hang.
+  await withoutPod('etcd', 'pidof kube-apiserver | xargs -r kill -KILL');
   await expectCause({ check: 'etcd', code: 'etcd-down', machine: member().nodeName });
   expect((await keelson('status', '--check')).code).toBe(1);
 });
